@@ -146,7 +146,9 @@ class _Run:
         to_link = {source: file.document for source, file in self._changed.items()}
         if self._gone or self._renamed or any(map(self._changes_names, self._changed)):
             to_link |= await off_loop(self._router, self._parse_unchanged)
-        if to_link and self._stored:
+        # Reading the stored links scans every edge, and a new document has none.
+        has_broken = any(it.properties.get("broken_links") for it in self._stored.values())
+        if to_link and (has_broken or not self._stored.keys().isdisjoint(to_link)):
             await self._load_links()
         for source, document in to_link.items():
             links = await off_loop(self._router, resolver.resolve_all, source, document)

@@ -99,7 +99,8 @@ class Plan:
             if isinstance(view, Transaction):
                 edits, metadata, answer.changes = view.edits()
             expected = self._expectations
-            if graph.head not in expected.met_at and expected.each:
+            still_works = encoder.has_values and name in expected.met_in
+            if not still_works and graph.head not in expected.met_at and expected.each:
                 # A mistaken query usually gives no rows, or a single row with a count of zero.
                 may_be_mistaken = encoder.count <= 1 and not edits
                 answer.warnings = warnings(view, expected, is_thorough=may_be_mistaken)

@@ -32,10 +32,12 @@ def _too_large() -> QueryError:
 class RowEncoder:
     """Packs rows as MessagePack, and fails as soon as they pass the limit on an answer's size."""
 
-    __slots__ = ("_packed", "_view", "count", "tagged")
+    __slots__ = ("_packed", "_view", "count", "has_values", "tagged")
 
     def __init__(self, view: View) -> None:
         self.count = 0
+        self.has_values = False
+        """Whether there is a first row, and nothing in it is null, zero or empty."""
         self.tagged = False
         self._view = view
         self._packed = bytearray(_NO_ROWS)
@@ -45,7 +47,9 @@ class RowEncoder:
         for row in rows:
             if slots:
                 count += 1
-                if count > MAX_QUERY_ROWS:
+                if count == 1:
+                    self.has_values = all(map(row.__getitem__, slots))
+                elif count > MAX_QUERY_ROWS:
                     raise _too_large()
                 packed += header
                 for slot in slots:

@@ -54,6 +54,8 @@ class Expectations:
         self.each = each
         self.met_at: set[bytes] = set()
         """The head hashes of graphs that met all of it, and so need no check until they change."""
+        self.met_in: set[str] = set()
+        """The names of graphs that once met all of it. They need no check while it finds values."""
 
 
 def _node_terms(id: str, packed: bytes) -> list[tuple[str, str | None]]:
@@ -134,7 +136,10 @@ def warnings(view: View, expectations: Expectations, is_thorough: bool) -> list[
     if is_met and graph.head:
         if len(expectations.met_at) == _MOST_MET_STATES:
             expectations.met_at.clear()
+        if len(expectations.met_in) == _MOST_MET_STATES:
+            expectations.met_in.clear()
         expectations.met_at.add(graph.head)
+        expectations.met_in.add(view.name)
     return [*dict.fromkeys(found)]
 
 
