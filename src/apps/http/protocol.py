@@ -52,7 +52,7 @@ class BoundedProtocol(HttpToolsProtocol):
             self._serving.message_event.set()
         super().connection_lost(exc)
 
-    def data_received(self, data: bytes) -> None:
+    def data_received(self, data: bytes | memoryview) -> None:
         self._head_bytes += len(data)
         # Blank lines begin no request, but they do stop uvicorn's keep-alive timer.
         self._in_request = True
