@@ -14,6 +14,7 @@ Four kinds of run have `Notes`:
 - A *lost* run takes the place of events that a repair could not read.
 """
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime, timedelta
@@ -124,7 +125,7 @@ class _Entry(Struct, array_like=True, gc=False):
     notes: Notes | None = None
 
 
-_decode_body = msgspec.msgpack.Decoder(list[Raw]).decode
+_split = msgspec.msgpack.Decoder(list[Raw]).decode
 _decode_entry = msgspec.msgpack.Decoder(_Entry).decode
 decode_write = msgspec.msgpack.Decoder(Write).decode
 _decode_changes_of = msgspec.msgpack.Decoder(_Changes).decode
@@ -160,17 +161,30 @@ class Run(Struct, gc=False):
     def is_base(self) -> bool:
         return bool(self.notes.span) and not self.notes.lost
 
-    def events(self) -> Iterator[Stored]:
-        actor, session = "", b""
+    def events(self, numbers: Sequence[int] | None = None, whole: bool = True) -> Iterator[Stored]:
+        """Decode the run's events, or only those that hold the changes with these sorted numbers.
+
+        Changes are counted from 0 over the whole run. Unless `whole` is set, the events hold only
+        those changes, which spares decoding the rest of a large batch.
+        """
+        actor, session, skipped = "", b"", 0
         for version, raw in enumerate(self.writes, self.version - len(self.writes) + 1):
             try:
                 write = decode_write(raw)
+                if write.actor is not None:
+                    actor, session = write.actor, write.session
+                if numbers is not None:
+                    packed = _split(write.changes)
+                    first, skipped = skipped, skipped + len(packed)
+                    own = numbers[bisect_left(numbers, first) : bisect_left(numbers, skipped)]
+                    if not own:
+                        continue
+                    if not whole:
+                        write.changes = Raw(encode([packed[number - first] for number in own]))
                 changes = decode_changes(write.changes)
                 result = None if write.result == _NIL else msgspec.msgpack.decode(write.result)
             except MALFORMED:
                 raise Damaged(self.graph, version, "it cannot be read") from None
-            if write.actor is not None:
-                actor, session = write.actor, write.session
             event = Event(
                 self.graph,
                 version,
@@ -301,7 +315,7 @@ def open_segment(segment: Segment) -> list[Run]:
     """Return a segment's runs. Raises `Damaged` unless they match their hashes and proofs."""
     graph, version, head, runs = segment.graph, segment.start, segment.previous, []
     try:
-        for entry in _decode_body(segment.body):
+        for entry in _split(segment.body):
             runs.append(run := _open_run(graph, version, head, bytes(entry)))
             version, head = run.version, run.hash
         if runs and (version, head) == (segment.version, segment.head):

@@ -80,9 +80,9 @@ class LogReader:
         return max(tip or 0, recent[-1].version if recent else 0)
 
     def mentioning(
-        self, graph: str, names: Collection[str], prefix: str | None, after: int
+        self, graph: str, names: Collection[str], prefix: str | None, after: int, until: float
     ) -> list[tuple[int, int]]:
-        """Return the ranges of versions after `after` that may mention a name or the prefix."""
+        """Return the ranges of versions between two that may mention a name or the prefix."""
         last, ranges = self.last_version(graph), []
         search = IndexSearch(self._name_hashes, names, prefix)
         while rows := self.db.rows(_INDEX_KEYS, graph.encode(), after, _ROWS):
@@ -90,7 +90,8 @@ class LogReader:
                 read = partial(value, self.db, "SELECT data FROM log_blobs WHERE id = ?", id)
                 if start > after or id is None or search.may_be_in(secret, read):
                     ranges.append((after, version))
-                after = version
+                if (after := version) >= until:
+                    return ranges
         return [*ranges, (after, last)] if last > after else ranges
 
     def unindexed(self, graph: str) -> list[Extent]:

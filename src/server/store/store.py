@@ -5,6 +5,7 @@ import logging
 from asyncio import Transport
 from collections.abc import AsyncIterator, Callable, Collection, Mapping, Sequence
 from contextlib import suppress
+from math import inf
 from time import monotonic
 from typing import Any, TypeVar, TypeVarTuple
 
@@ -83,10 +84,15 @@ class Store:
         return await self._read(self._reader.last_version, graph)
 
     async def mentioning(
-        self, graph: str, names: Collection[str], prefix: str | None = None, after: int = 0
+        self,
+        graph: str,
+        names: Collection[str],
+        prefix: str | None = None,
+        after: int = 0,
+        until: float = inf,
     ) -> list[tuple[int, int]]:
         self.searched_graphs.add(graph)
-        return await self._read(self._reader.mentioning, graph, names, prefix, after)
+        return await self._read(self._reader.mentioning, graph, names, prefix, after, until)
 
     async def unindexed(self, graph: str) -> list[Extent]:
         return await self._read(self._reader.unindexed, graph)

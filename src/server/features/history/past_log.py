@@ -15,13 +15,13 @@ from ...runtime.feature import Feature
 from ...store import chain
 from ...store.loading import open_segment
 from ...store.store import Store
+from .opened_segment import OpenedSegment
 
 T = TypeVar("T")
 
 _IDLE_SECS = 60
 _CACHE_BYTES = 16 * MIB
 _LEAST_BYTES = _CACHE_BYTES // 256  # counted for a segment, so that the cache stays quick to scan
-_RUN_BYTES = 600  # what an opened run takes besides its bytes
 
 
 class PastLog(Feature):
@@ -31,7 +31,7 @@ class PastLog(Feature):
         self.on_rewrite: list[Callable[[str], None]] = []
         """Each is called with the name of a graph whose log has been rewritten."""
         self._store = store
-        self._opened: TTLCache[tuple[str, int, int], list[chain.Run]] = TTLCache(
+        self._opened: TTLCache[tuple[str, int, int], OpenedSegment] = TTLCache(
             _CACHE_BYTES, _IDLE_SECS, getsizeof=_size_of
         )
         """By graph, and the versions before and at the end of the segment."""
@@ -41,17 +41,30 @@ class PastLog(Feature):
 
     async def runs(self, graph: str, version: int) -> list[chain.Run]:
         """Return the runs of the segment that holds a committed version."""
+        return (await self._segment(graph, version)).runs
+
+    async def indexed_segment(self, graph: str, version: int) -> OpenedSegment:
+        """Return the segment that holds a committed version, ready to be searched."""
+        opened = await self._segment(graph, version)
+        if not opened.is_indexed:
+            if opened.estimated_bytes <= _LEAST_BYTES:
+                opened.index()
+            else:
+                await asyncio.to_thread(opened.index)
+        return opened
+
+    async def _segment(self, graph: str, version: int) -> OpenedSegment:
         for key in self._opened:
-            if key[0] == graph and key[1] < version <= key[2] and (runs := self._opened.get(key)):
-                return runs
+            if key[0] == graph and key[1] < version <= key[2] and (kept := self._opened.get(key)):
+                return kept
         rewritten = self._rewritten.setdefault(graph, asyncio.Event())
         try:
             for segment in await self._store.segments(graph, version - 1, 0):
                 if segment.start < version <= segment.version:
-                    runs = await open_segment(segment)
-                    if _size_of(runs) <= _CACHE_BYTES and not rewritten.is_set():
-                        self._opened[graph, segment.start, segment.version] = runs
-                    return runs
+                    opened = OpenedSegment(await open_segment(segment))
+                    if _size_of(opened) <= _CACHE_BYTES and not rewritten.is_set():
+                        self._opened[graph, segment.start, segment.version] = opened
+                    return opened
             raise chain.Damaged(graph, version, "it is missing")
         except chain.Damaged as error:
             self._store.note_damage(error)
@@ -88,5 +101,5 @@ class PastLog(Feature):
         self._opened.expire()
 
 
-def _size_of(runs: list[chain.Run]) -> int:
-    return max(sum([len(run.entry) + _RUN_BYTES for run in runs]), _LEAST_BYTES)
+def _size_of(segment: OpenedSegment) -> int:
+    return max(segment.estimated_bytes, _LEAST_BYTES)

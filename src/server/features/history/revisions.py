@@ -1,6 +1,6 @@
 """Who changed a node or an edge, when and why."""
 
-from collections.abc import AsyncIterator, Callable, Collection
+from collections.abc import AsyncIterator, Callable, Collection, Sequence
 from functools import partial
 
 from ....shared.contracts import history as ops
@@ -26,6 +26,7 @@ from ...graph.planning import Plan
 from ...runtime.call import Call, handler
 from ...runtime.polling import check_horizon, history_begins_after
 from ...store import chain, packing
+from ...store.loaded_graph import LoadedGraph
 from .past_log import PastLog
 
 State = dict[tuple[str, str], bytes]
@@ -85,37 +86,48 @@ async def events_about(
     *,
     newest_first: bool = False,
     with_edges: bool = True,
+    whole: bool = False,
 ) -> AsyncIterator[chain.Stored]:
     """Yield the events between two committed versions that may name the nodes or clear the graph.
 
     With `ids` of None it yields every event. From before the horizon, it yields the base too.
     Without `with_edges`, it may leave out events that neither put nor drop one of the nodes.
+    Unless `whole` is set, an event may lack its other changes.
     """
     if after >= until:
         return
-    name, log = call.loaded.name, call.feature(PastLog)
-    ranges, patterns = [(after, until)], [b""]
+    name, log, ranges = call.loaded.name, call.feature(PastLog), [(after, until)]
     if ids is not None:
-        ranges = await call.core.store.mentioning(name, [*ids, packing.CLEAR], after=after)
-        # A stored change is its tag followed by its fields, and a node's id is the first of those.
-        tags = [b""] if with_edges else [_tag(PutNode), _tag(DropNode)]
-        patterns = [*(tag + chain.encode(id) for tag in tags for id in ids), _tag(Clear)]
+        last = until if with_edges else min(until, _last_change(call.loaded, ids))
+        ranges = await call.core.store.mentioning(name, [*ids, packing.CLEAR], None, after, last)
     step = -1 if newest_first else 1
     for start, end in ranges[::step]:
         low, high = max(start, after), min(end, until)
         while low < high:
-            runs = await log.runs(name, high if newest_first else low + 1)
-            for run in runs[::step]:
-                if run.version > low and run.start < high and packing.has_any(run.entry, patterns):
-                    for stored in list(run.events())[::step]:
+            version = high if newest_first else low + 1
+            found: Sequence[tuple[chain.Run, list[int] | None]]
+            if ids is None:
+                runs = await log.runs(name, version)
+                found = [(run, None) for run in runs]
+            else:
+                segment = await log.indexed_segment(name, version)
+                runs, found = segment.runs, segment.changes_about(ids, with_edges=with_edges)
+            for run, numbers in found[::step]:
+                if run.version > low and run.start < high:
+                    for stored in list(run.events(numbers, whole))[::step]:
                         if low < stored.event.version <= high:
                             yield stored
                     await pause()
             low, high = (low, runs[0].start) if newest_first else (runs[-1].version, high)
 
 
-def _tag(change: type[Change]) -> bytes:
-    return chain.encode(change.__struct_config__.tag)
+def _last_change(loaded: LoadedGraph, ids: Collection[str]) -> int:
+    """Return a version after which the log neither puts nor drops any of these nodes."""
+    graph = loaded.graph
+    versions = (
+        graph.versions[graph.slots[id]] if id in graph.slots else graph.version for id in ids
+    )
+    return max(loaded.horizon, *versions)  # a base puts nodes that keep their earlier versions
 
 
 async def _latest_revisions(call: Call, request: ops.ReadHistory) -> Listing[Revision]:

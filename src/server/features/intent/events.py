@@ -17,12 +17,14 @@ from ....shared.contracts.intent_records import (
 )
 from ....shared.contracts.records import Listing
 from ....shared.properties import pack, unopened
+from ...concurrency.waiting import when_ready
 from ...graph.listing import parse_cursor
 from ...graph.paging import Page
 from ...runtime.call import Call, handler
 from ..history.past_log import PastLog
 from ..history.revisions import events_about, node_at
 from . import stored
+from .board import board_of
 
 # The most events that one page looks through. A page with few matches may thus be short.
 _SCANNED_EVENTS = 10_000
@@ -38,18 +40,16 @@ async def list_events(call: Call, request: ops.ListIntentEvents) -> Listing[Inte
 
 
 async def _page(call: Call, request: ops.ListIntentEvents) -> Listing[IntentEvent]:
+    ids = None if request.node_id is None else await _ids_of(call, request.node_id)
     graph = await call.ready()
     (after,), latest = parse_cursor(request.cursor, 1), graph.version
-    # Skip the events from before the graph had a board, when anyone could write nodes with such
-    # ids.
+    # Before the graph had a board, anyone could write nodes with such ids.
     board_start = graph.metadata.get(stored.HOLDS_INTENT, latest + 1) - 1
-    after, ids = max(after, board_start, call.loaded.horizon), None
+    after = max(after, board_start, call.loaded.horizon)
     records = _Records(call, knows_all=after == board_start)
-    if request.node_id is not None:
-        ids = [stored.id_of(kind, request.node_id) for kind in (IntentNode, Attempt)]
 
     page = Page[IntentEvent](request.limit)
-    async for logged in events_about(call, ids, after, latest):
+    async for logged in events_about(call, ids, after, latest, whole=True):
         event = logged.event
         scanned = request.node_id is None and event.version > after + _SCANNED_EVENTS
         if scanned or page.is_full:
@@ -60,6 +60,18 @@ async def _page(call: Call, request: ops.ListIntentEvents) -> Listing[IntentEven
                 page.add(found, len(pack(found)))
         records.apply(event)
     return page.listing()
+
+
+async def _ids_of(call: Call, node_id: str) -> list[str]:
+    """Return the ids of a node's own record, of its attempt and of its notes."""
+
+    def count_notes() -> int:
+        call.core.gate.admit(call)
+        entry = board_of(call).entries.get(stored.id_of(IntentNode, node_id))
+        return entry.notes if entry else 0
+
+    notes = (stored.note_id(node_id, number + 1) for number in range(await when_ready(count_notes)))
+    return [stored.id_of(IntentNode, node_id), stored.id_of(Attempt, node_id), *notes]
 
 
 class _Records:

@@ -41,6 +41,33 @@ async def test_a_nodes_history_says_who_when_why_before_and_after(agent):
     assert await notes.history("never there") == []
 
 
+async def test_a_history_is_picked_out_of_large_batches_that_share_a_commit(agent):
+    lead = await agent("lead")
+    coder = await agent("coder", manager="lead")
+
+    async def write(client, value):
+        async with client.graph("agent:coder").batch() as batch:
+            for number in range(300):
+                batch.add_node(f"n{number}", {"value": value, "other": "n7"})
+            batch.add_edge("n7", "n8", {"value": value})
+            batch.add_edge("n8", "n7")
+            batch.update_node("n7", {"last": value})
+
+    await write(coder, 0)
+    await asyncio.gather(write(lead, 1), write(lead, 2), write(lead, 3))
+    notes = coder.graph("agent:coder")
+    await notes.add_edge("n7", "n9")
+
+    history = await notes.history("n7")
+    assert [(r.version, r.actor, r.after["last"]) for r in history] == [
+        (1, "coder", 0),
+        (2, "lead", 1),
+        (3, "lead", 2),
+        (4, "lead", 3),
+    ]
+    assert [r.after["value"] for r in await notes.edge_history("n7", "n8")] == [0, 1, 2, 3]
+
+
 async def test_pages_of_a_history_join_up(admin):
     graph = admin.graph("g")
     for count in range(7):

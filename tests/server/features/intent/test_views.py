@@ -99,6 +99,17 @@ def test_events_are_read_by_node_and_by_actor(team):
     assert [e.action for e in first + rest] == ["create", "approve", "link", "unlink"]
 
 
+def test_a_tasks_events_include_its_notes_and_no_others(team):
+    task, other = team.lead.create("task").id, team.lead.create("task").id
+    for author, node in (team.ann, task), (team.ann, other), (team.bob, task):
+        author.add_note(node, "tried the cache")
+    assert [(e.actor, e.action) for e in team.cat.events(task)] == [
+        ("lead", "create"),
+        ("ann", "note"),
+        ("bob", "note"),
+    ]
+
+
 def test_receipts_verify_and_show_tampering(team):
     team.tasks(3)
     receipts, key = team.ann.receipts(), team.ann.public_key()
