@@ -6,6 +6,7 @@ generators, which lets their callers give the event loop a turn between parts.
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
+from io import BytesIO
 from itertools import accumulate, chain, count, pairwise, repeat
 from operator import mul
 from typing import Any, TypeVar
@@ -19,7 +20,6 @@ from .adjacency import FEW_SOURCES, FEW_TARGETS, PairEdges, shared
 from .model import Graph
 
 T = TypeVar("T")
-Flat = TypeVar("Flat", bytes, list[PairEdges])
 
 _EDGES_PER_ITEM = 8  # an edge costs about an eighth of a node
 
@@ -163,13 +163,14 @@ def _restore_part(graph: Graph, part: _Part) -> None:
 
     edges = graph.edges
     edges.has_parallels |= dict in map(type, part.links)
-    edges.targets.stored += _split(_packed(part.targets), part.out_degrees, rows.NUMBER_BYTES)
-    edges.sources.stored += _split(_packed(part.sources), part.in_degrees, rows.NUMBER_BYTES)
+    edges.targets.stored += _split_rows(part.targets, part.out_degrees)
+    edges.sources.stored += _split_rows(part.sources, part.in_degrees)
     if isinstance(only := shared(part.links), bytes):
         edges.links += [only if degree else b"" for degree in part.out_degrees]
     else:
         links = [part.links[number] for number in part.link_numbers] or part.links
-        edges.links += map(shared, _split(links, part.out_degrees))
+        ends = pairwise(accumulate(part.out_degrees, initial=0))
+        edges.links += [shared(links[start:end]) for start, end in ends]
     for slot in _past(FEW_TARGETS, part.out_degrees, first):
         edges.lengthen_targets(slot)
     for slot in _past(FEW_SOURCES, part.in_degrees, first):
@@ -180,12 +181,9 @@ def _packed(numbers: _Numbers) -> bytes:
     return numbers if isinstance(numbers, bytes) else rows.pack(numbers)
 
 
-def _split(flat: Flat, lengths: list[int], item_size: int = 1) -> list[Flat]:
-    """Cut a flat sequence into consecutive pieces of these lengths."""
-    if not flat:
-        return [flat] * len(lengths)
-    ends = accumulate(map(mul, lengths, repeat(item_size)), initial=0)
-    return [flat[start:end] for start, end in pairwise(ends)]
+def _split_rows(numbers: _Numbers, lengths: list[int]) -> Iterator[bytes]:
+    """Cut packed rows apart, given how many numbers each has."""
+    return map(BytesIO(_packed(numbers)).read, map(mul, lengths, repeat(rows.NUMBER_BYTES)))
 
 
 def _past(most: int, degrees: list[int], first: int) -> list[int]:
