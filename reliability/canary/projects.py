@@ -44,7 +44,7 @@ from .routes import Interface
 _HOST = "claude-code"
 _ON_THE_BOARD = {"pinned fact", "fact", "property", "task", "note", "reservation"}
 _CAPTURED = {"prompt", "answer", "changed file"}
-_MAIL = {"team message", "direct message", "account message", "operator's message"}
+_MAIL = {"team message", "direct message", "account message", "group message", "operator's message"}
 _ALL = _ON_THE_BOARD | _CAPTURED | _MAIL | {"question"}
 
 
@@ -56,7 +56,7 @@ class Projects(Canaries):
     ) -> None:
         """`flags` are given to `setup`. With `shared`, both are in one repository."""
         super().__init__(daemon, sorted(_ALL), random)
-        self._machine, self._has_one_account = machine, "--agent" in flags
+        self._machine = machine
         place = "".join(flags)
         roots = {role: machine.repository(f"{role}{place}/shop") for role in (OWNER, OUTSIDER)}
         if shared:
@@ -83,21 +83,21 @@ class Projects(Canaries):
     def view_of(self, role: str) -> "Projects":
         """Send the owner new mail, and return a copy with the graphs that this role's calls name.
 
-        An account has its rights in all of its projects, so if it has both, the outsider does not
-        name the owner's board or channels. It still names the conversations.
+        The outsider names the owner's graphs and its own board.
         """
-        self._send_mail()
+        group = self._send_mail()
         theirs, own, view = self._projects[OWNER], self._projects[role], copy(self)
         account = account_of(self._writer_id)
         view.graphs = [
             conversations_name(account, theirs.team),
             direct_channel_name(self._writer_id, self._ids[OWNER]),
             direct_channel_name(OPERATOR, self._ids[OWNER]),
+            direct_channel_name(self._writer_id, account),
+            group,
+            team_channel_name(theirs.team),
+            theirs.board,
+            own.board,
         ]
-        if role == OWNER or not self._has_one_account:
-            to_account = direct_channel_name(self._writer_id, account)
-            view.graphs += [to_account, team_channel_name(theirs.team), theirs.board]
-        view.graphs.append(own.board)
         view.words = {
             "(root_|from_|to_)?node_id|taskId|task|root": [self._task, "a"],
             "agent|other|actor|sender|members?|to|holder": [self._writer_id, self._writer.name],
@@ -113,7 +113,7 @@ class Projects(Canaries):
             host = remote_host(f"{running.url}/mcp?tools=all", self.tokens[role])
             return frameworks.call_tools(host, view, role, makers)
 
-        for_any_account: dict[str, tuple[Interface, set]] = {
+        return {
             "hooks": (self._hooks, _ALL - {"question", "note"}),
             "conversations": (self._conversations, _CAPTURED),
             "mcp": (self._mcp, _ALL),
@@ -121,11 +121,6 @@ class Projects(Canaries):
             "feeds": (http.feeds, _MAIL - {"operator's message"}),
             "blocking": (protocols.blocking, _ALL),
             "gateway-client": (http.client, _ALL),
-        }
-        if self._has_one_account:
-            # The others have searches and overviews of all that the account may read.
-            return for_any_account
-        return for_any_account | {
             "cli": (commands.command_line, _ALL),
             "http": (http.with_token, _ALL),
             "console": (http.console, _ALL - {"note"}),
@@ -152,8 +147,11 @@ class Projects(Canaries):
         writer.hook("after", **writer.editing(file))
         writer.hook("stop", last_assistant_message=self._text("answer"))
 
-    def _send_mail(self) -> None:
-        """Reading an inbox empties it, and mail that is still unread is the likeliest to leak."""
+    def _send_mail(self) -> str:
+        """Send each kind of message, and return the name of the group that got one.
+
+        Reading an inbox empties it, and mail that is still unread is the likeliest to leak.
+        """
         project, owner = self._projects[OWNER], self._ids[OWNER]
         with (
             self.daemon.connect_sync() as admin,
@@ -163,6 +161,9 @@ class Projects(Canaries):
             writer.channels.direct(owner).send(self._text("direct message"))
             writer.channels.direct(account_of(owner)).send(self._text("account message"))
             admin.channels.direct(owner).send(self._text("operator's message"))
+            group = writer.channels.group([account_of(owner)], reuse=True)
+            group.send(self._text("group message"))
+        return group.name
 
     def _hooks(self, view: Canaries, role: str, makers: list[ArgumentMaker]) -> Outputs:
         session = self._sessions[role]

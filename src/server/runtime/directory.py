@@ -2,7 +2,8 @@
 
 Agents and teams are the nodes `agent:<id>` and `team:<name>`. An agent has edges to its manager and
 its teams, and a team has one to its manager. A removed agent or team keeps its node, so that nobody
-else can get its name. A session has no node, and every lookup of one answers for its account.
+else can get its name. A session has no node, and every lookup of one answers for its account,
+except that its only team is its project.
 
 A parameter called `name` is such a node's id. One called `agent` or `team` has no prefix.
 """
@@ -11,7 +12,7 @@ from collections.abc import Iterable, Iterator
 
 from ...shared.contracts.directory import Agent, DirectoryEntry, Team
 from ...shared.errors import AuthError, InvalidRequest, NotFound
-from ...shared.names import account_of, agent_name, team_name
+from ...shared.names import account_of, agent_name, project_of, team_name
 from ...shared.properties import Properties, unpack
 from ..graph.model import Graph
 
@@ -63,8 +64,9 @@ class Directory:
         """Return the generation of an agent's token, which each rotation raises."""
         return int((self.entry(agent_name(agent)) or {}).get("epoch", 0))
 
-    def agent(self, id: str) -> Agent:
-        return Agent(id, self.manager(id), self.teams_of(id), self.epoch(id))
+    def agent(self, id: str, seen_by: str) -> Agent:
+        teams = within_project(seen_by, self.teams_of(id))
+        return Agent(id, self.manager(id), teams, self.epoch(id))
 
     def team(self, name: str) -> Team:
         members = self._pointing_at(team_name(name), AGENT)
@@ -93,10 +95,10 @@ class Directory:
         return next(iter(self._pointed_at_by(team_name(team), AGENT)), None)
 
     def teams_of(self, agent: str) -> list[str]:
-        return self._pointed_at_by(agent_name(agent), TEAM)
+        return within_project(agent, self._pointed_at_by(agent_name(agent), TEAM))
 
     def teams_managed_by(self, agent: str) -> list[str]:
-        return self._pointing_at(agent_name(agent), TEAM)
+        return within_project(agent, self._pointing_at(agent_name(agent), TEAM))
 
     def teams_served_by(self, agent: str) -> list[str]:
         """Return the teams that an agent is a member or the manager of."""
@@ -139,6 +141,12 @@ class Directory:
     def _ids(self, slots: Iterable[int], prefix: str) -> list[str]:
         names = map(self._graph.ids.__getitem__, slots)
         return sorted(name.removeprefix(prefix) for name in names if name.startswith(prefix))
+
+
+def within_project(agent: str, teams: list[str]) -> list[str]:
+    """Return the teams that an agent may know of: all of them, or for a session its project."""
+    project = project_of(agent)
+    return teams if project is None else [team for team in teams if team == project]
 
 
 def _node_id(name: str) -> str:

@@ -3,6 +3,9 @@
 An agent's access to a graph is the greater of two levels. One comes from its role, which follows
 from the graph's name and the directory. The other comes from grants on the graph. An outsider is
 refused without loading the graph, so the refusal does not reveal whether the graph exists.
+
+A session has its account's rights, less those in the account's other projects: their teams' graphs,
+and the channels that belong to them.
 """
 
 from collections.abc import Callable
@@ -22,8 +25,11 @@ from ...shared.names import (
     account_of,
     agent_name,
     hides_conversations,
+    holds_conversations,
+    is_session,
     parent_of,
     parse_graph_name,
+    project_of,
     team_name,
 )
 from ..concurrency.waiting import NotYet, Signal
@@ -36,6 +42,12 @@ from .caller import CallInfo
 from .directory import Directory
 from .placement import Placement
 from .quotas import Quotas
+
+PROJECT_KEY = f"{GRANT_PREFIX}project"
+"""The metadata key of the project that a channel belongs to.
+
+A grant to an account on such a channel covers only the account's sessions in that project.
+"""
 
 _CACHED_PAIRS_PER_MB = 16  # of the memory budget, of which the caches then take 2%
 _LEAST_CACHED_PAIRS = 256
@@ -53,7 +65,7 @@ def _to_agent_graph(directory: Directory, agent: str, owners: tuple[str, ...]) -
 
 
 def _to_team_graph(directory: Directory, agent: str, owners: tuple[str, ...]) -> Access:
-    if directory.team_manager(owners[0]) == account_of(agent):
+    if owners[0] in directory.teams_managed_by(agent):
         return Access.FULL
     if owners[0] not in directory.teams_of(agent):
         return Access.NONE
@@ -66,7 +78,7 @@ def _to_group(directory: Directory, agent: str, owners: tuple[str, ...]) -> Acce
 
 
 def _to_direct_channel(directory: Directory, agent: str, pair: tuple[str, ...]) -> Access:
-    return Access.READ if agent in pair or account_of(agent) in pair else Access.NONE
+    return Access.READ if agent in pair else Access.NONE
 
 
 _BY_ROLE: dict[Kind, Access | Callable[[Directory, str, tuple[str, ...]], Access]] = {
@@ -158,7 +170,24 @@ class Gate:
 
     def may_read(self, agent: str, graph: str) -> bool:
         by_role, _ = self.by_role(agent, graph)
-        return by_role >= Access.READ or bool(self._grants(self.grant_keys(agent), graph))
+        return by_role >= Access.READ or self._has_grant(agent, graph)
+
+    def is_listed(self, agent: str, graph: str) -> bool:
+        """Whether a graph is in an agent's listings, and so in a search that names no graph.
+
+        An account's own graphs may hold any of its projects' notes, so a session must name them.
+        """
+        is_accounts = is_session(agent) and self.by_role(agent, graph)[1] is Kind.AGENT
+        if is_accounts and not holds_conversations(graph):
+            return self._has_grant(agent, graph)
+        return self.may_read(agent, graph)
+
+    def grant_keys_on(self, agent: str, graph: str) -> list[str]:
+        """Return the metadata keys of the grants that would apply to an agent on one graph."""
+        keys = self.grant_keys(agent)
+        if is_session(agent) and self._is_in_other_project(agent, graph):
+            return [key for key in keys if key != GRANT_PREFIX + agent_name(account_of(agent))]
+        return keys
 
     def directory(self) -> Directory:
         """Return the committed directory. Raises `NotYet` while it is loading or changing."""
@@ -215,15 +244,26 @@ class Gate:
         grantees += map(team_name, self.directory().teams_served_by(agent))
         return [GRANT_PREFIX + grantee for grantee in grantees]
 
+    def _is_in_other_project(self, session: str, graph: str) -> bool:
+        """Whether a session's account has its rights to a graph for the sake of another project."""
+        (kind, owners), project = parse_graph_name(graph), project_of(session)
+        if kind is Kind.TEAM and owners[0] != project:
+            return GRANT_PREFIX + team_name(owners[0]) in self.grant_keys(account_of(session))
+        return kind in CHANNEL_KINDS and self._metadata([PROJECT_KEY], graph) not in ([], [project])
+
+    def _has_grant(self, agent: str, graph: str) -> bool:
+        return bool(self._metadata(self.grant_keys_on(agent, graph), graph))
+
     def _granted(self, agent: str, request: Request[Any]) -> Access:
-        keys = self.grant_keys(agent)
+        keys = self.grant_keys_on(agent, request.graph)
         if request.admits_past_readers:
             keys = [*keys, past_grant_key(agent)]
         return max(
-            map(_GRANTED.__getitem__, self._grants(keys, request.graph)), default=Access.NONE
+            map(_GRANTED.__getitem__, self._metadata(keys, request.graph)), default=Access.NONE
         )
 
-    def _grants(self, keys: list[str], graph: str) -> list[Level]:
+    def _metadata(self, keys: list[str], graph: str) -> list[str]:
+        """Return the values of those indexed keys that a graph has, without loading it."""
         if loaded := self._graphs.peek(graph):
             return [loaded.graph.metadata[key] for key in keys if key in loaded.graph.metadata]
         return self._store.metadata_now(keys, graph)
@@ -235,14 +275,13 @@ def denial(agent: str, request: Request[Any], remedy: str | None = None) -> Acce
     access_log.denied(agent, operation, request.graph)
     if request.access is Access.OPERATOR:
         return AccessDenied(f"only the operator may call {operation}: connect with the secret")
-    return AccessDenied(
-        f"{agent} may not call {operation} on {request.graph!r}: {remedy or _remedy(request)}"
-    )
+    remedy = remedy or _remedy(agent, request)
+    return AccessDenied(f"{agent} may not call {operation} on {request.graph!r}: {remedy}")
 
 
-def _remedy(request: Request[Any]) -> str:
+def _remedy(agent: str, request: Request[Any]) -> str:
     """Return advice for a denied caller. It uses only the request, so it reveals nothing."""
-    kind = parse_graph_name(request.graph).kind
+    kind, owners = parse_graph_name(request.graph)
     if kind in CHANNEL_KINDS and request.access is Access.READ:
         return "only its participants may, so ask one of them"
     if kind not in request.kinds:
@@ -250,4 +289,7 @@ def _remedy(request: Request[Any]) -> str:
     holder = _HOLDERS.get(kind, "the operator")
     if request.access is Access.FULL or kind not in PLAIN_KINDS:
         return f"ask {holder} to do it"
-    return f"ask {holder} for a {request.access.name.lower()} grant"
+    advice = f"ask {holder} for a {request.access.name.lower()} grant"
+    if kind is Kind.TEAM and (project := project_of(agent)) and project != owners[0]:
+        return f"a session works in its own project, so {advice} to {team_name(project)}"
+    return advice

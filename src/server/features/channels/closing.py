@@ -45,6 +45,7 @@ async def close(call: Call, request: ops.Close) -> int:
         # A summary from the caller is new content, unlike one that is extracted from the messages.
         if request.summary is not None or vector:
             changes = state.shut_out_past_readers(call.graph, sparing=call.agent) + changes
+            changes += await when_ready(partial(state.assign_project, call, conversation))
         call.write(changes, result=conversation.conversation)
         return conversation.conversation
 

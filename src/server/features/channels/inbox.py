@@ -12,7 +12,7 @@ from ....shared.contracts.events import Mark
 from ....shared.contracts.records import Listing, Written
 from ....shared.contracts.sessions import MAX_SESSIONS
 from ....shared.errors import InvalidRequest, NotFound
-from ....shared.names import account_of, parent_of, parse_graph_name, project_of, team_channel_name
+from ....shared.names import account_of, parent_of, project_of, team_channel_name
 from ...concurrency.steps import pause
 from ...graph.paging import Page
 from ...runtime.call import Call, handler
@@ -166,15 +166,14 @@ class _Inbox:
 async def _channels_with(call: Call, prefix: str) -> list[str]:
     """Return the channels that have the indexed key `prefix` for the caller.
 
-    A session also gets its account's, except for team channels, where it has a cursor of its own,
-    and for what sessions of other projects have written to the account.
+    A session also gets its account's, except for team channels, where it has a cursor of its own.
+    It may not be allowed to read them all.
     """
-    store, project = call.core.store, project_of(call.agent)
+    store = call.core.store
     channels = [*await store.graphs_with(prefix + call.agent)]
-    if project is not None:
+    if project_of(call.agent):
         for channel in await store.graphs_with(prefix + account_of(call.agent)):
-            projects = {*map(project_of, parse_graph_name(channel).owners)}
-            if not parent_of(channel) and projects <= {None, project} and channel not in channels:
+            if not parent_of(channel) and channel not in channels:
                 channels.append(channel)
     return channels
 

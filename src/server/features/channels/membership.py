@@ -186,7 +186,8 @@ def _registered(call: Call, agents: Iterable[str]) -> list[str]:
 def _changes(call: Call, after: ChannelInfo) -> list[Change]:
     if len({*after.participants, *after.invited}) > MAX_CHANNEL_PARTICIPANTS:
         raise LimitExceeded(f"a channel has at most {MAX_CHANNEL_PARTICIPANTS} participants")
-    return state.shut_out_past_readers(call.graph) + state.transition(call.graph, after)
+    changes = state.shut_out_past_readers(call.graph) + state.assign_project(call, after)
+    return changes + state.transition(call.graph, after)
 
 
 def _require_creator(call: Call, conversation: ChannelInfo, act: str) -> None:

@@ -31,7 +31,7 @@ def send(call: Call, request: ops.Send) -> int:
             f"conversation {request.conversation} of {request.graph!r} has been closed, and another"
             " has begun: read that one before you answer"
         )
-    changes = state.shut_out_past_readers(graph)
+    changes = state.shut_out_past_readers(graph) + state.assign_project(call, conversation)
     if call.loaded.kind is Kind.DIRECT and len(conversation.members) < 2:
         for agent in {*conversation.participants} - {OPERATOR}:
             call.core.gate.directory().require(agent_name(agent))

@@ -25,14 +25,14 @@ from msgspec.structs import replace
 from ....shared.contracts.channels import ChannelInfo, Message
 from ....shared.contracts.events import Change, Mark
 from ....shared.errors import Conflict, NotFound, StorageError
-from ....shared.names import DAEMON, OPERATOR, account_of, agent_name, team_name
+from ....shared.names import DAEMON, OPERATOR, account_of, agent_name, project_of, team_name
 from ....shared.properties import unpack
 from ...concurrency.waiting import when_ready
 from ...graph.inheritance import inherits
 from ...graph.model import Graph
 from ...runtime.call import Call
 from ...runtime.directory import TEAM
-from ...runtime.gate import denial, grant, past_grant_key
+from ...runtime.gate import PROJECT_KEY, denial, grant, past_grant_key
 from ...store.loaded_graph import LoadedGraph
 
 CONVERSATION = "conversation"
@@ -211,6 +211,27 @@ def transition(graph: Graph, after: ChannelInfo) -> list[Change]:
         if agent in past_readers(graph) or READ_LIMIT + agent in graph.metadata:
             changes += limit_reading(agent, None)
     return changes
+
+
+def assign_project(call: Call, conversation: ChannelInfo) -> list[Change]:
+    """Return the change that makes a channel belong to a project, if it has none yet.
+
+    That is the project of the first session that takes part, or else the one team that all the
+    participants share. Any event that adds content must include this change.
+    """
+    if PROJECT_KEY in call.graph.metadata or call.loaded.parent:
+        return []
+    agents = [it for it in conversation.participants if it != OPERATOR]
+    project = next(filter(None, map(project_of, [call.agent, *agents])), None)
+    if (
+        project is None
+        and len(agents) > 1
+        and conversation.first_message > last_message(call.graph)
+    ):
+        teams = map(call.core.gate.directory().teams_served_by, agents)
+        shared = set.intersection(*map(set, teams))
+        project = shared.pop() if len(shared) == 1 else None
+    return [Mark(PROJECT_KEY, project, True)] if project else []
 
 
 def past_readers(graph: Graph) -> list[str]:

@@ -12,14 +12,19 @@ from ....shared.names import (
     BUS,
     OPERATOR,
     PLAIN_KINDS,
+    account_of,
     agent_name,
     check_id,
+    conversations_name,
     hides_conversations,
     holds_conversations,
+    is_session,
+    project_of,
     team_channel_name,
     team_name,
 )
 from ....shared.wire.layout import split_stamp
+from ...concurrency.steps import pause
 from ...concurrency.waiting import when_ready
 from ...graph.inheritance import INHERITS
 from ...graph.model import EXISTS, GRANT_PREFIX
@@ -104,7 +109,12 @@ async def readable_graphs(call: Call, prefix: str, limit: int, cursor: str | Non
     else:
         directory = await when_ready(gate.directory)
         teams = directory.teams_served_by(call.agent)
-        by_role = [*map(agent_name, chain(*directory.levels(call.agent))), *map(team_name, teams)]
+        by_role = [*map(team_name, teams)]
+        if project := project_of(call.agent):  # see `Gate.is_listed`
+            own = conversations_name(account_of(call.agent), project)
+            names += await store.carrying(EXISTS, await store.carrying(INHERITS, [own]))
+        else:
+            by_role += map(agent_name, chain(*directory.levels(call.agent)))
         grant_keys = gate.grant_keys(call.agent)
         names += await store.carrying(EXISTS, [name for name in by_role if name > after])
         for parent in by_role:
@@ -114,8 +124,25 @@ async def readable_graphs(call: Call, prefix: str, limit: int, cursor: str | Non
         if "global:".startswith(prefix) or prefix.startswith("global:"):
             names += await store.graphs_with(EXISTS, max("global:", prefix), after, limit)
         for key in grant_keys:
-            names += await store.graphs_with(key, prefix, after, limit)
+            names += await _graphs_granted(call, key, prefix, after, limit)
     return page_of_names((name for name in names if name.startswith(prefix)), limit, cursor)
+
+
+async def _graphs_granted(call: Call, key: str, prefix: str, after: str, limit: int) -> list[str]:
+    """Return at least the first `limit` graphs that the grants with this key open to the caller."""
+    names: list[str] = []
+    while len(names) < limit:
+        page = await call.core.store.graphs_with(key, prefix, after, limit)
+        if not is_session(call.agent):
+            return [*page]
+        for name in page:
+            if key in await when_ready(partial(call.core.gate.grant_keys_on, call.agent, name)):
+                names.append(name)
+            await pause()
+        if len(page) < limit:
+            break
+        after = max(page)
+    return names
 
 
 async def _graphs_under(call: Call, parent: str, prefix: str, after: str, limit: int) -> list[str]:

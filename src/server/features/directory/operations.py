@@ -58,7 +58,7 @@ def get_agent(call: Call, request: ops.GetAgent) -> ops.Agent | None:
     directory = Directory(call.graph)
     visible = call.agent == OPERATOR or directory.commands(call.agent, request.id)
     return (
-        directory.agent(request.id)
+        directory.agent(request.id, call.agent)
         if visible and directory.is_active(agent_name(request.id))
         else None
     )
@@ -71,8 +71,8 @@ def list_agents(call: Call, request: ops.ListAgents) -> Listing[ops.Agent]:
         directory.all(AGENT) if call.agent == OPERATOR else chain(*directory.levels(call.agent))
     )
     page = page_of_names(visible, request.limit, request.cursor)
-    agents = [directory.agent(id) for id in page.items if directory.is_active(agent_name(id))]
-    return Listing(agents, page.cursor)
+    active = [id for id in page.items if directory.is_active(agent_name(id))]
+    return Listing([directory.agent(id, call.agent) for id in active], page.cursor)
 
 
 @handler

@@ -25,9 +25,10 @@ def role_of(call: Call, agent: str | None = None) -> Role:
     if by_role >= Access.FULL:
         is_owner = kind is Kind.AGENT and parse_graph_name(name).owners[0] == account_of(agent)
         return "writer" if is_owner else "authority"
-    if by_role >= Access.WRITE or "write" in map(call.graph.metadata.get, gate.grant_keys(agent)):
+    if by_role >= Access.WRITE:
         return "writer"
-    return "reader"
+    grants = map(call.graph.metadata.get, gate.grant_keys_on(agent, name))
+    return "writer" if "write" in grants else "reader"
 
 
 def is_self_managing(call: Call) -> bool:

@@ -17,7 +17,7 @@ async def list_usage(call: Call, request: ops.ListUsage) -> Listing[ops.GraphUsa
     names: list[str] = []
     async for page in core.store.all_logged(request.cursor or ""):
         for name in page:
-            if await when_ready(partial(core.gate.may_read, call.agent, name)):
+            if await when_ready(partial(core.gate.is_listed, call.agent, name)):
                 names.append(name)
                 if len(names) == request.limit:
                     return Listing(await usage_of(core, names), name)

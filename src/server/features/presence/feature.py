@@ -9,11 +9,12 @@ import logging
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cached_property
+from operator import itemgetter
 
 import msgspec
 
 from ....shared.contracts.events import Event, PutNode
-from ....shared.names import DIRECTORY, agent_name
+from ....shared.names import DIRECTORY, account_of, agent_name, project_of
 from ...net.open_connections import OpenConnections
 from ...runtime.core import Core
 from ...runtime.directory import Directory
@@ -30,6 +31,15 @@ class _Saved(msgspec.Struct):
     last_seen: dict[str, datetime] = {}
     statuses: dict[str, tuple[str, datetime]] = {}
     looks: dict[str, datetime] = {}
+
+
+def _key(agent: str, project: str | None = None) -> str:
+    """Return the key of an agent's status and last look.
+
+    The sessions of an account share one in each project, which no other project is shown.
+    """
+    project = project or project_of(agent)
+    return f"{account_of(agent)}/{project}" if project else agent
 
 
 class Presences(Feature):
@@ -49,23 +59,29 @@ class Presences(Feature):
             return msgspec.json.decode(self._written, type=_Saved)
         return _Saved()
 
-    @property
-    def statuses(self) -> dict[str, tuple[str, datetime]]:
-        """By agent, its status line and when that was set."""
-        return self._saved.statuses
+    def status(self, agent: str, projects: list[str]) -> tuple[str, datetime | None]:
+        """Return the newest status of an agent or its sessions in these projects, with its time."""
+        keys = [agent, *(_key(agent, project) for project in projects)]
+        found = filter(None, map(self._saved.statuses.get, keys))
+        return max(found, key=itemgetter(1), default=("", None))
+
+    def set_status(self, agent: str, line: str) -> None:
+        self._saved.statuses[_key(agent)] = line, datetime.now(UTC)
 
     def look(self, agent: str) -> datetime | None:
         """Record that an agent is looking at the overview, and return when it last did."""
-        previous = self._saved.looks.get(agent)
-        self._saved.looks[agent] = datetime.now(UTC)
+        previous = self._saved.looks.get(_key(agent))
+        self._saved.looks[_key(agent)] = datetime.now(UTC)
         return previous
 
     def on_commit(self, loaded: LoadedGraph, events: list[Event]) -> None:
         """Drop the status of a removed agent, which it could not clear and no purge would reach."""
-        if loaded.name == DIRECTORY and self.statuses:
+        if loaded.name == DIRECTORY and (statuses := self._saved.statuses):
             for change in (change for event in events for change in event.changes):
                 if type(change) is PutNode and not Directory(loaded.graph).is_active(change.id):
-                    self.statuses.pop(change.id.removeprefix(agent_name("")), None)
+                    removed = change.id.removeprefix(agent_name(""))
+                    for key in [key for key in statuses if key.partition("/")[0] == removed]:
+                        del statuses[key]
 
     def is_connected(self, agent: str) -> bool:
         return self._connections.is_connected(agent)

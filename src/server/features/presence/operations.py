@@ -1,6 +1,6 @@
 """Operations on presence."""
 
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import partial
 from itertools import chain
 
@@ -10,12 +10,12 @@ from ....shared.contracts.records import Listing
 from ....shared.contracts.reservations import HAS_RESERVATIONS
 from ....shared.contracts.sessions import HAS_SESSIONS
 from ....shared.errors import InvalidRequest, StorageError
-from ....shared.names import OPERATOR, account_of, agent_name, team_name
+from ....shared.names import OPERATOR, agent_name, team_name
 from ...concurrency.steps import pause
 from ...concurrency.waiting import when_ready
 from ...graph.model import EXISTS
 from ...runtime.call import Call, handler
-from ...runtime.directory import AGENT, Directory
+from ...runtime.directory import AGENT, Directory, within_project
 from ...runtime.paging import page_of_names
 from .feature import Presences
 
@@ -33,7 +33,9 @@ def list_presence(call: Call, request: ops.ListPresence) -> Listing[ops.Presence
             visible.update(team.members, filter(None, [team.manager]))
 
     def presence(id: str) -> ops.Presence:
-        status, status_at = presences.statuses.get(id, ("", None))
+        served = within_project(call.agent, directory.teams_served_by(id))
+        shown_teams = [team for team in served if id in commanded or team in teams]
+        status, status_at = presences.status(id, shown_teams)
         manager = directory.manager(id)
         return ops.Presence(
             id,
@@ -42,7 +44,7 @@ def list_presence(call: Call, request: ops.ListPresence) -> Listing[ops.Presence
             status,
             status_at,
             manager if manager in visible else None,
-            [team for team in directory.teams_served_by(id) if id in commanded or team in teams],
+            shown_teams,
         )
 
     page = page_of_names(visible, request.limit, request.cursor)
@@ -54,13 +56,12 @@ def list_presence(call: Call, request: ops.ListPresence) -> Listing[ops.Presence
 def set_status(call: Call, request: ops.SetStatus) -> None:
     if call.agent == OPERATOR:
         raise InvalidRequest("only an agent has a status: connect as one")
-    line = " ".join(request.status.split())
-    call.feature(Presences).statuses[account_of(call.agent)] = line, datetime.now(UTC)
+    call.feature(Presences).set_status(call.agent, " ".join(request.status.split()))
 
 
 @handler
 def look(call: Call, request: ops.Look) -> datetime | None:
-    return call.feature(Presences).look(account_of(call.agent))
+    return call.feature(Presences).look(call.agent)
 
 
 @handler
@@ -80,7 +81,7 @@ async def list_work_graphs(call: Call, request: ops.ListWorkGraphs) -> Listing[s
     missing = []
     for name in sorted(name for name in names if name > after):
         try:
-            if await when_ready(partial(gate.may_read, call.agent, name)):
+            if await when_ready(partial(gate.is_listed, call.agent, name)):
                 readable.append(name)
         except StorageError as error:
             missing.append(f"graph {name!r} was left out: {error}")

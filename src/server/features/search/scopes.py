@@ -94,7 +94,7 @@ class AgentScope(Scope):
                     self._listed = True  # unless something changes meanwhile
                     await self._list(call)
                 for name in [*self._unchecked]:
-                    readable = await when_ready(partial(_may_read, call, name))
+                    readable = await when_ready(partial(_is_listed, call, name))
                     self._unchecked.discard(name)
                     if readable != (name in self.graphs):
                         self._change(*(([name], []) if readable else ([], [name])))
@@ -108,7 +108,7 @@ class AgentScope(Scope):
             raise Outdated
         # A graph that has become readable since the call began is added by the next call.
         unchecked = self._unchecked & self.graphs
-        self._change([], [name for name in unchecked if not _may_read(call, name)])
+        self._change([], [name for name in unchecked if not _is_listed(call, name)])
 
     async def _list(self, call: Call) -> None:
         readable: set[str] = set()
@@ -144,6 +144,10 @@ def check_readable(call: Call, names: Iterable[str]) -> None:
             )
         if name.startswith("__") and parse_graph_name(name).kind in INTERNAL_KINDS:
             raise InvalidRequest(f"{name!r} is the daemon's own, and cannot be searched")
+
+
+def _is_listed(call: Call, name: str) -> bool:
+    return _may_read(call, name) and call.core.gate.is_listed(call.agent, name)
 
 
 def _may_read(call: Call, name: str) -> bool:

@@ -6,7 +6,7 @@ import pytest
 
 from epigraph import AccessDenied, AuthError, Conflict, InvalidRequest
 from epigraph.shared.contracts.sessions import MAX_SESSIONS
-from epigraph.shared.names import conversations_name, short_name
+from epigraph.shared.names import short_name
 
 SHOP = "team:shop"
 
@@ -163,22 +163,6 @@ async def test_a_session_reads_and_answers_its_accounts_mail(agent, session):
     await one.inbox.acknowledge(message)
     assert await one.inbox.unread() == []
     assert [it.sender for it in await lead.inbox.unread()] == [one.agent]
-
-
-async def test_nothing_crosses_between_two_projects_of_one_account(admin, agent, account, session):
-    await admin.agents.join("coder", "bank")
-    manager = await agent("lead")
-    await admin.agents.set_manager("coder", "lead")
-    shop, later, bank = await session("a"), await session("b"), await session("a", "bank")
-    await (await shop.channels.direct("coder")).send("for the shop")
-    assert await bank.inbox.unread() == []
-    conversations = conversations_name("coder", "shop")
-    await shop.graph(conversations).add_node("turn", {"text": "why"})
-    assert await later.graph(conversations).get_node("turn")
-    for outsider in (bank, account, manager):
-        assert conversations not in await outsider.graphs()
-        with pytest.raises(AccessDenied):
-            await outsider.graph(conversations).get_node("turn")
 
 
 async def test_a_session_is_only_as_good_as_its_accounts_key(daemon, admin, agent, session):
