@@ -27,6 +27,8 @@ LOW_DISK_ALLOWANCE_BYTES = 4 * MIB  # for each agent: some ten thousand small wr
 
 # Results
 
+DEFAULT_HITS = 10
+DEFAULT_BUDGET = 2000  # the tokens of a context
 DEFAULT_PAGE_ITEMS = 1000
 MAX_PAGE_ITEMS = 10_000
 MAX_PAGE_BYTES = 2 * MIB  # a page ends with the item that passes this

@@ -10,9 +10,8 @@ import click
 from ...shared.errors import EpigraphError, InvalidRequest
 from ...shared.install import is_thin_client, needs_full_package
 from ...shared.version import VERSION
-from .common import common_options
 from .index import COMMANDS, SECTIONS
-from .output import show_error
+from .options import common_options
 
 _OBJECTS_PER_COLLECTION = 50_000
 
@@ -64,17 +63,17 @@ def main() -> None:
         sys.exit(_usage_status())
     except click.UsageError as error:
         command = error.ctx.command_path if error.ctx else "epigraph"
-        show_error("usage", f"{error.format_message()} See `{command} --help`.", _wants_json())
+        _show_error("usage", f"{error.format_message()} See `{command} --help`.")
         sys.exit(_usage_status())
     except click.Abort:
         sys.exit(130)
     except ModuleNotFoundError:
         if not is_thin_client():
             raise
-        show_error(InvalidRequest.code, needs_full_package("this command"), _wants_json())
+        _show_error(InvalidRequest.code, needs_full_package("this command"))
         sys.exit(1)
     except (EpigraphError, OSError) as error:
-        show_error(getattr(error, "code", "system"), str(error), _wants_json())
+        _show_error(getattr(error, "code", "system"), str(error))
         sys.exit(1)
 
 
@@ -86,5 +85,7 @@ def _usage_status() -> int:
     return 1 if next((word for word in sys.argv[1:] if word in COMMANDS), "") == "workspace" else 2
 
 
-def _wants_json() -> bool:
-    return "--json" in sys.argv
+def _show_error(code: str, message: str) -> None:
+    from .output import show_error  # it imports msgspec, which `--help` does not need
+
+    show_error(code, message, as_json="--json" in sys.argv)

@@ -11,9 +11,10 @@ from ...shared.contracts import channels as ops
 from ...shared.contracts.channels import ConversationRecord, Message
 from ...shared.errors import NotFound
 from ...shared.names import HUMAN, OPERATOR, check_agent_id, direct_channel_name, short_name
-from .common import BlockingClient, command, wants_json, warn
+from .common import BlockingClient, command, warn
 from .declared import arguments_of
 from .default_graph import current_project
+from .options import wants_json
 from .output import plain, show
 
 channels = click.Group(

@@ -1,75 +1,33 @@
-"""What every command shares: its options, its client and how its result is shown."""
+"""What every command shares: its client, its arguments and how its result is shown."""
 
 import json
 import os
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
 from functools import wraps
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import click
 
-from ...shared.errors import EpigraphError, InvalidRequest
+from ...shared.contracts.records import GraphInfo
+from ...shared.errors import EpigraphError, InvalidRequest, NotFound
 from ...shared.names import BUS
 from ...shared.properties import Properties
 from ...shared.settings import variable_name
 from .default_graph import current_project, default_graph, takes_default_graph
-from .output import show, show_error, show_line
+from .options import common_options, given_options, store_option, wants_json
+from .output import safe, show, show_error, show_line
 
 if TYPE_CHECKING:
     from ...client.api.client import Client
     from ...client.api.modes import Blocking
 
-Command = TypeVar("Command", bound=Callable[..., Any])
-
 BlockingClient: TypeAlias = "Client[Blocking]"
 
-_OPTIONS = "epigraph.options"
+_BAR_STEPS = 1000
 _DAEMON_SETTINGS = ("endpoints", "gateway", "persist_dir", "socket")
-
-
-def _store_option(context: click.Context, option: click.Parameter, value: object) -> None:
-    if value is not None and value is not False:
-        context.meta.setdefault(_OPTIONS, {})[option.name] = value
-
-
-def shared_option(*names: str, **details: Any) -> Callable[[Command], Command]:
-    """Returns an option whose value goes to `given_options`, and not to the command's function."""
-    return click.option(*names, expose_value=False, callback=_store_option, **details)
-
-
-def daemon_options(command: Command) -> Command:
-    """Adds `--json`, and the options that say which local daemon or store to use."""
-    command = shared_option("--json", is_flag=True, help="Print JSON.")(command)
-    command = shared_option("--persist-dir", metavar="FOLDER", help="The daemon's data folder.")(
-        command
-    )
-    return shared_option("--socket-path", "socket", metavar="PATH", help="Its Unix socket.")(
-        command
-    )
-
-
-def common_options(command: Command) -> Command:
-    """Adds the options of every client command. They work before its name and after it."""
-    command = daemon_options(command)
-    command = shared_option("--endpoints", metavar="URL,...", help="The shards.")(command)
-    return shared_option(
-        "--as", "as_agent", metavar="AGENT", help="Act as an agent, with the secret."
-    )(command)
-
-
-def given_options() -> dict[str, Any]:
-    """Returns the shared options that were given, as arguments for `connect_sync`."""
-    options = dict(click.get_current_context().meta.get(_OPTIONS, {}))
-    options.pop("json", None)
-    if "as_agent" in options:  # not called `agent`, which some commands have as an argument
-        options["agent"] = options.pop("as_agent")
-    return options
-
-
-def wants_json() -> bool:
-    return "json" in click.get_current_context().meta.get(_OPTIONS, {})
 
 
 def warn(text: str) -> None:
@@ -84,6 +42,38 @@ def warn_if_missing(client: BlockingClient, graph: str) -> None:
     with suppress(EpigraphError):  # some commands need no right to read the graph
         if graph != BUS and not client.graph(graph).info():
             warn(f"there is no graph {graph!r}: see `epigraph graphs list`")
+
+
+def require_graph(client: BlockingClient, graph: str) -> GraphInfo:
+    """Returns a graph's version and size, or raises `NotFound`.
+
+    The API reads a missing graph as empty, but at a prompt its name is most likely mistyped.
+    """
+    if info := client.graph(graph).info():
+        return info
+    if graph == BUS:  # every daemon lists it, even before its first write
+        return GraphInfo(graph, 0, 0, 0, datetime.fromtimestamp(0, UTC))
+    raise NotFound(f"graph {graph!r} not found: see `epigraph graphs list`")
+
+
+@contextmanager
+def reporting(label: str) -> Iterator[dict[str, Any]]:
+    """Yield a transfer's callbacks, which show a progress bar on a terminal and the warnings at the
+    end.
+    """
+    warnings: list[str] = []
+    hidden = wants_json() or not sys.stderr.isatty()
+    try:
+        with click.progressbar(
+            length=_BAR_STEPS, label=safe(label), file=sys.stderr, hidden=hidden
+        ) as bar:
+            yield {
+                "on_warning": warnings.append,
+                "on_progress": lambda share: bar.update(round(share * _BAR_STEPS) - bar.pos),
+            }
+    finally:
+        for warning in warnings:
+            warn(warning)
 
 
 def connect(**defaults: Any) -> BlockingClient:
@@ -107,8 +97,8 @@ class ClientCommand(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         def exists(graph: str) -> bool:
             for option in self.params:  # the shared options say which daemon to ask
-                if option.callback is _store_option:
-                    _store_option(ctx, option, given.get(str(option.name)))
+                if option.callback is store_option:
+                    store_option(ctx, option, given.get(str(option.name)))
             with connect() as client, suppress(InvalidRequest):
                 return graph in client.graphs(graph)
             return False
@@ -208,6 +198,7 @@ def parse_json(text: str | bytes, advice: str = "for text, write KEY=TEXT") -> A
         raise InvalidRequest(f"{text[:60]!r} is not JSON ({error}): {advice}") from None
 
 
+graph_argument = click.argument("graph")
 properties_argument = click.argument(
     "properties",
     nargs=-1,

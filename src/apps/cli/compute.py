@@ -8,9 +8,8 @@ from ...client.api.graph import Graph
 from ...client.api.modes import Blocking
 from ...shared.contracts import algorithms as ops
 from ...shared.errors import NotFound
-from .common import BlockingClient, command
+from .common import BlockingClient, command, require_graph
 from .declared import arguments_of
-from .graphs import require_graph
 
 compute = click.Group("compute", help="Run graph algorithms.")
 

@@ -9,8 +9,8 @@ from ...client.api.client import connect_sync
 from ...shared.folders import read_secret
 from ...shared.settings import load_settings
 from ...shared.wire.auth import Credentials
-from .common import common_options, given_options, wants_json
 from .http import require_gateway
+from .options import common_options, given_options, wants_json
 from .output import show
 
 

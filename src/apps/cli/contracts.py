@@ -7,7 +7,7 @@ import click
 
 from ...shared.errors import AccessDenied, Conflict, InvalidRequest, LimitExceeded
 from ..contracts.package import MAX_FILE_BYTES, Fault, Package, own_folder, parse
-from .common import given_options, shared_option, wants_json
+from .options import given_options, shared_option, wants_json
 from .output import safe, show
 
 FOLDER = click.Path(path_type=Path)

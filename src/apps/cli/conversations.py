@@ -13,7 +13,8 @@ from ...shared.contracts.records import Node
 from ...shared.errors import InvalidRequest, NotFound
 from ...shared.names import OPERATOR, account_of, conversations_name, session_id
 from ..hosts.project import Project
-from .common import BlockingClient, common_options, given_options, wants_json
+from .common import BlockingClient
+from .options import common_options, given_options, wants_json
 from .output import show
 
 _PREVIEW_CHARS = 60

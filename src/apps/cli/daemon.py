@@ -10,14 +10,8 @@ from ...shared.contracts.service import Status
 from ...shared.errors import InvalidRequest, ShardUnavailable, StorageError
 from ...shared.folders import LOCK_FILE
 from ...shared.settings import load_settings
-from .common import (
-    BlockingClient,
-    command,
-    common_options,
-    daemon_options,
-    given_options,
-    wants_json,
-)
+from .common import BlockingClient, command
+from .options import common_options, daemon_options, given_options, wants_json
 from .output import plain, show
 
 

@@ -16,14 +16,8 @@ from msgspec.structs import FieldInfo
 from ...shared.contracts.base import Packed, Request, name_of
 from ...shared.errors import InvalidRequest
 from ...shared.validation import explain
-from .common import (
-    BlockingClient,
-    Command,
-    cause_option,
-    command,
-    parse_json,
-    properties_argument,
-)
+from .common import BlockingClient, cause_option, command, parse_json, properties_argument
+from .options import Command
 
 _SCALARS: dict[Any, tuple["click.ParamType[Any]", str | None]] = {
     str: (click.STRING, None),

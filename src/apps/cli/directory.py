@@ -5,8 +5,9 @@ import msgspec
 
 from ...shared.contracts import directory as ops
 from ...shared.contracts.sessions import ListSessions
-from .common import BlockingClient, command, wants_json
+from .common import BlockingClient, command
 from .declared import arguments_of, operation_command
+from .options import wants_json
 
 agents = click.Group("agents", help="Register agents and give them tokens.")
 teams = click.Group("teams", help="Group agents into teams.")

@@ -10,8 +10,8 @@ from ...shared.settings import load_settings
 from ..diagnosis.daemons import check_daemons
 from ..diagnosis.hooks import check_hooks
 from ..diagnosis.machine import check_machine
-from .common import common_options, given_options, wants_json
 from .default_graph import current_project
+from .options import common_options, given_options, wants_json
 from .output import safe, show
 
 

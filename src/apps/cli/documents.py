@@ -8,10 +8,9 @@ import click
 
 from ...shared.documents import Ingested
 from ...shared.errors import Conflict, InvalidRequest, NotFound, ShardUnavailable
-from .common import BlockingClient, cause_option, command, wants_json, warn
-from .graphs import graph_argument
+from .common import BlockingClient, cause_option, command, graph_argument, reporting, warn
+from .options import wants_json
 from .output import plain, safe, show
-from .transfer import reporting
 
 _IDLE_MILLISECONDS = 1000  # how soon a watch runs first, and tries again after a failure
 

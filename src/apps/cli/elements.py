@@ -9,9 +9,8 @@ import click
 from ...shared.contracts import graphs as ops
 from ...shared.errors import NotFound
 from ...shared.properties import Properties
-from .common import BlockingClient, command, properties_argument
+from .common import BlockingClient, command, graph_argument, properties_argument, require_graph
 from .declared import operation_command
-from .graphs import graph_argument, require_graph
 
 nodes = click.Group("nodes", help="Read and write nodes.")
 edges = click.Group("edges", help="Read and write edges.")

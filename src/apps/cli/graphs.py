@@ -1,32 +1,13 @@
 """Commands for whole graphs."""
 
-from datetime import UTC, datetime
-
 import click
 
 from ...shared.contracts import graphs as ops
 from ...shared.contracts.graphs import Level
-from ...shared.contracts.records import GraphInfo
-from ...shared.errors import NotFound
-from ...shared.names import BUS
-from .common import BlockingClient, command
+from .common import BlockingClient, command, graph_argument, require_graph
 from .declared import operation_command
 
 graphs = click.Group("graphs", help="Create, list, share and follow graphs.")
-
-graph_argument = click.argument("graph")
-
-
-def require_graph(client: BlockingClient, graph: str) -> GraphInfo:
-    """Returns a graph's version and size, or raises `NotFound`.
-
-    The API reads a missing graph as empty, but at a prompt its name is most likely mistyped.
-    """
-    if info := client.graph(graph).info():
-        return info
-    if graph == BUS:  # every daemon lists it, even before its first write
-        return GraphInfo(graph, 0, 0, 0, datetime.fromtimestamp(0, UTC))
-    raise NotFound(f"graph {graph!r} not found: see `epigraph graphs list`")
 
 
 @command(graphs, "graphs list team:", "list")

@@ -7,9 +7,9 @@ from ...shared.contracts import history as ops
 from ...shared.errors import InvalidRequest
 from ...shared.properties import Properties
 from ...shared.times import parse_time
-from .common import BlockingClient, cause_option, command, properties_argument, wants_json
+from .common import BlockingClient, cause_option, command, graph_argument, properties_argument
 from .declared import arguments_of
-from .graphs import graph_argument
+from .options import wants_json
 
 history = click.Group("history", help="See and restore the past. A MOMENT is a version or a time.")
 

@@ -11,7 +11,7 @@ from ...shared.install import require_full_package
 from ...shared.names import check_id
 from ...shared.settings import Settings, load_settings
 from ...shared.wire.auth import Credentials
-from .common import common_options, given_options, wants_json
+from .options import common_options, given_options, wants_json
 from .output import show
 
 _EXTRA = ("starlette", "uvicorn", "httptools")

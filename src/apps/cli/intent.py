@@ -8,7 +8,6 @@ import msgspec
 
 from ...client.api.intent import Intent
 from ...client.api.modes import Blocking
-from ...client.search.context import DEFAULT_BUDGET
 from ...shared.contracts import intent as ops
 from ...shared.contracts.base import Request
 from ...shared.contracts.graphs import Direction
@@ -21,19 +20,12 @@ from ...shared.contracts.intent_records import (
     Task,
 )
 from ...shared.errors import InvalidRequest, NotFound
+from ...shared.limits import DEFAULT_BUDGET
 from ...shared.names import short_name
 from ...shared.receipts import verify_receipts
-from .common import (
-    BlockingClient,
-    Command,
-    cause_option,
-    command,
-    common_options,
-    properties_argument,
-    wants_json,
-)
+from .common import BlockingClient, cause_option, command, graph_argument, properties_argument
 from .declared import arguments_of
-from .graphs import graph_argument
+from .options import Command, common_options, wants_json
 from .output import safe, show
 
 intent = click.Group("intent", help="Plan goals and tasks, and work on them.")

@@ -7,7 +7,7 @@ import click
 
 from ...shared.errors import InvalidRequest
 from ..hosts.outdated import advice, is_outdated_server
-from .common import common_options, given_options
+from .options import common_options, given_options
 
 
 @click.command(epilog="\b\nExample: epigraph mcp --agent coder --team shop")

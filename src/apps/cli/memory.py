@@ -14,9 +14,9 @@ import click
 from ...shared.contracts import memory as ops
 from ...shared.contracts.base import Request
 from ...shared.errors import InvalidRequest
-from .common import BlockingClient, cause_option, command, wants_json, warn
+from .common import BlockingClient, cause_option, command, graph_argument, reporting, warn
 from .declared import arguments_of
-from .graphs import graph_argument
+from .options import wants_json
 from .output import safe
 
 if TYPE_CHECKING:
@@ -162,8 +162,6 @@ def context(client: BlockingClient, user: str, **options: Any) -> object:
 @click.argument("file")
 def import_(client: BlockingClient, user: str, file: str) -> object:
     """Add the conversations in an export from ChatGPT or Claude to a user's memory."""
-    from .transfer import reporting  # it loads every file format
-
     with reporting("Importing") as callbacks:
         return client.memory(user).import_file(file, **callbacks)
 

@@ -11,7 +11,8 @@ from ...shared.contracts.presence import Presence
 from ...shared.names import short_name
 from ...shared.times import parse_time
 from ..overview import Need, Overview, look, read_overview
-from .common import BlockingClient, command, wants_json, warn
+from .common import BlockingClient, command, warn
+from .options import wants_json
 from .output import aligned, safe, show
 
 _WATCH_SECS = 2

@@ -17,14 +17,8 @@ from ...client.api.modes import Blocking
 from ...client.api.query import Rows, as_json, split_script
 from ...shared.contracts.query import DEFAULT_QUERY_SECS, MAX_CYPHER_CHARS, MAX_QUERY_TOKENS
 from ...shared.errors import EpigraphError, InvalidRequest
-from .common import (
-    BlockingClient,
-    cause_option,
-    command,
-    parse_properties,
-    wants_json,
-    warn_if_missing,
-)
+from .common import BlockingClient, cause_option, command, parse_properties, warn_if_missing
+from .options import wants_json
 from .output import aligned, safe, show_error, to_json
 
 _HISTORY_LINES = 1000

@@ -6,8 +6,9 @@ import click
 
 from ...shared.contracts import reservations as ops
 from ...shared.names import Kind, is_session, parse_graph_name, short_name
-from .common import BlockingClient, command, wants_json
+from .common import BlockingClient, command
 from .declared import arguments_of
+from .options import wants_json
 
 reservations = click.Group("reservations", help="Reserve files, so that two never edit one.")
 

@@ -5,13 +5,15 @@ from typing import Any
 
 import click
 
-from ...client.search.context import DEFAULT_BUDGET, Context
-from ...client.search.hits import DEFAULT_HITS, Hits
+from ...client.search.context import Context
+from ...client.search.hits import Hits
 from ...client.search.layout import dates
 from ...shared.errors import InvalidRequest
+from ...shared.limits import DEFAULT_BUDGET, DEFAULT_HITS
 from ...shared.names import account_of, conversations_name, team_channel_name
-from .common import BlockingClient, command, parse_properties, wants_json
+from .common import BlockingClient, command, parse_properties
 from .default_graph import current_project
+from .options import wants_json
 from .output import safe
 
 

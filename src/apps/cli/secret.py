@@ -27,8 +27,9 @@ from ...shared.folders import (
 )
 from ...shared.receipts import Signer
 from ...shared.settings import Settings, load_settings, variable_name
-from .common import BlockingClient, daemon_options, given_options, wants_json
+from .common import BlockingClient
 from .daemon import wait_for_exit
+from .options import daemon_options, given_options, wants_json
 from .output import show
 
 secret = click.Group("secret", help="Manage the operator's secret.")

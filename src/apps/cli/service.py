@@ -14,7 +14,7 @@ from ...client.net.systemctl import systemctl
 from ...shared.errors import Conflict, EpigraphError, InvalidRequest
 from ...shared.folders import UNIT_LINK, answers, configured_socket, home_socket
 from ...shared.settings import Settings, config_file, load_settings, variable_name
-from .common import daemon_options, given_options, wants_json
+from .options import daemon_options, given_options, wants_json
 from .output import show
 
 service = click.Group("service", help="Run the daemon as a systemd user unit.")

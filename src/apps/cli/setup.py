@@ -14,7 +14,8 @@ from ..hosts import config
 from ..hosts.installation import Plan, plan_for_project, plan_for_user, set_host, warnings_about
 from ..hosts.known import GIT, HOSTS
 from ..hosts.project import Checkout, HostOptions, Record, read_record, user_record_file
-from .common import common_options, given_options, wants_json, warn
+from .common import warn
+from .options import common_options, given_options, wants_json
 from .output import safe, show
 
 _CAPTURE_ON = f"""\

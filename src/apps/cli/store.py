@@ -16,7 +16,8 @@ from ...server.store.whole_store import StoreReader, fill
 from ...shared.errors import Conflict, InvalidRequest, StorageError
 from ...shared.folders import secret_file
 from ...shared.settings import Settings, variable_name
-from .common import daemon_options, warn
+from .common import warn
+from .options import daemon_options
 from .verify import show_report, store_settings
 
 

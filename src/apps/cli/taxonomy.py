@@ -13,7 +13,6 @@ from msgspec.structs import replace
 from ...client.api.client import connect_sync
 from ...client.api.modes import Blocking
 from ...client.chat import LanguageModel
-from ...client.search.hits import DEFAULT_HITS
 from ...client.taxonomy.consulting import Decision
 from ...client.taxonomy.contents import Synced
 from ...client.taxonomy.handle import Taxonomy
@@ -27,8 +26,10 @@ from ...shared.contracts.taxonomy_records import (
     TaxonomySetup,
 )
 from ...shared.errors import InvalidRequest
+from ...shared.limits import DEFAULT_HITS
 from ...shared.settings import load_settings
-from .common import BlockingClient, command, common_options, wants_json
+from .common import BlockingClient, command
+from .options import common_options, wants_json
 from .output import plain, safe, show, to_json
 from .search import show_notes, shown_hits
 from .shards import PEER_TOKEN

@@ -1,8 +1,6 @@
 """Commands that move graphs in and out of files."""
 
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +9,9 @@ import click
 from ...client.api.transfer import Imported
 from ...client.formats import FORMATS, checkpoint_graphs
 from ...shared.errors import EpigraphError, InvalidRequest, ShardUnavailable
-from .common import BlockingClient, Command, cause_option, command, wants_json, warn
-from .graphs import graph_argument, require_graph
-from .output import safe, show, show_error
-
-_BAR_STEPS = 1000
+from .common import BlockingClient, cause_option, command, graph_argument, reporting, require_graph
+from .options import Command, wants_json
+from .output import show, show_error
 
 
 def _format_option(names: list[str]) -> Callable[[Command], Command]:
@@ -81,23 +77,3 @@ def _import_all(client: BlockingClient, folder: Path, **options: Any) -> list[Im
         show(imported, wants_json())
         raise InvalidRequest(f"{failed} of {len(graphs)} graphs were not imported")
     return imported
-
-
-@contextmanager
-def reporting(label: str) -> Iterator[dict[str, Any]]:
-    """Yield a transfer's callbacks, which show a progress bar on a terminal and the warnings at the
-    end.
-    """
-    warnings: list[str] = []
-    hidden = wants_json() or not sys.stderr.isatty()
-    try:
-        with click.progressbar(
-            length=_BAR_STEPS, label=safe(label), file=sys.stderr, hidden=hidden
-        ) as bar:
-            yield {
-                "on_warning": warnings.append,
-                "on_progress": lambda share: bar.update(round(share * _BAR_STEPS) - bar.pos),
-            }
-    finally:
-        for warning in warnings:
-            warn(warning)

@@ -8,7 +8,7 @@ from ...server.store.verification import Report, verify_file
 from ...server.store.verification import verify as verify_store
 from ...shared.errors import InvalidRequest, StorageError
 from ...shared.settings import Settings, load_settings
-from .common import daemon_options, given_options, wants_json
+from .options import daemon_options, given_options, wants_json
 from .output import plain, show
 
 

@@ -12,7 +12,8 @@ import click
 from ...shared.errors import EpigraphError, InvalidRequest
 from ..workspace import AgentState, TaskState, Workspace
 from ..workspace.api import DEFAULT_BUDGET
-from .common import common_options, given_options, parse_properties, shared_option, wants_json
+from .common import parse_properties
+from .options import common_options, given_options, shared_option, wants_json
 from .output import plain, safe, show, show_error
 
 if TYPE_CHECKING:

@@ -12,8 +12,8 @@ from ...client.api.inbox import Inbox
 from ...client.api.modes import Async
 from ...client.api.streams import Page
 from ...client.net.wire import RESULT_DECODERS
-from ...client.search.context import DEFAULT_BUDGET, Context
-from ...client.search.hits import DEFAULT_HITS, Options
+from ...client.search.context import Context
+from ...client.search.hits import Options
 from ...shared.contracts import channels, directory, presence
 from ...shared.contracts import search as ops
 from ...shared.contracts.base import (
@@ -37,6 +37,7 @@ from ...shared.contracts.search import (
 )
 from ...shared.contracts.table import OPERATIONS
 from ...shared.errors import InvalidRequest
+from ...shared.limits import DEFAULT_BUDGET, DEFAULT_HITS
 from ...shared.properties import Properties, pack
 from ..forms import Body, Vector, body_of, form_of
 from .endpoints import Endpoint, Handler, convert, endpoint

@@ -7,12 +7,12 @@ from msgspec import Meta, Struct
 
 from ...client.api.intent import Intent
 from ...client.api.modes import Async
-from ...client.search.context import DEFAULT_BUDGET
 from ...shared.contracts import intent as ops
 from ...shared.contracts.base import Name
 from ...shared.contracts.intent_records import IntentEdge, IntentNode, Outcome
 from ...shared.contracts.search import MAX_CONTEXT_DEPTH, MIN_CONTEXT_TOKENS
 from ...shared.errors import InvalidRequest
+from ...shared.limits import DEFAULT_BUDGET
 from ...shared.names import OPERATOR, agent_name
 from ..forms import Body, body_of
 from .endpoints import Parameters, endpoint

@@ -9,13 +9,14 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta
 
-from ...client.search.context import DEFAULT_BUDGET, Context
+from ...client.search.context import Context
 from ...shared.contracts import memory as ops
 from ...shared.contracts.base import Cause, Name, Request
 from ...shared.contracts.memory import Remembered
 from ...shared.contracts.search import MIN_CONTEXT_TOKENS, QueryText
 from ...shared.documents import Ingested
 from ...shared.errors import LimitExceeded
+from ...shared.limits import DEFAULT_BUDGET
 from ...shared.properties import Properties
 from ..forms import Body, body_of, form_of
 from .endpoints import Endpoint, endpoint

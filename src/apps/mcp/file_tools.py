@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from ...shared.contracts.intent import LeaseSecs
+from ...shared.contracts.base import LeaseSecs
 from ...shared.contracts.reservations import DEFAULT_RESERVATION_SECS
 from ...shared.errors import InvalidRequest
 from ...shared.file_patterns import expand

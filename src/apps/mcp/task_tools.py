@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from ...shared.contracts import intent_records as records
-from ...shared.contracts.intent import LeaseSecs
+from ...shared.contracts.base import LeaseSecs
 from ...shared.contracts.intent_records import IntentNode, Lease, SourceRef, TaskState, Verdict
 from ...shared.errors import Conflict, InvalidRequest
 from ...shared.limits import MAX_ID_CHARS, MAX_PAGE_ITEMS

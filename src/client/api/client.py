@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
 
 from msgspec.structs import replace
 
-from ...shared.contracts.graphs import ListGraphs
 from ...shared.contracts.service import Checkpoint, GetStatus, Ping, Shutdown, Status
 from ...shared.contracts.taxonomy_records import DEFAULT_GRAPH
 from ...shared.errors import InvalidRequest
@@ -164,6 +163,8 @@ class Client(Searching[Mode]):
     @either
     async def graphs(self, prefix: str = "") -> Page[str]:
         """Return the names of the graphs that the caller may read, channels included."""
+        from ...shared.contracts.graphs import ListGraphs
+
         names = await read_reachable(self._router, ListGraphs(prefix, MAX_PAGE_ITEMS))
         names[:] = sorted({*names})  # each shard that has no map lists its own `__bus__`
         return names

@@ -22,7 +22,6 @@ from ..net.links import Member
 from ..net.router import Link, Router
 from .batch import names
 from .modes import Handle, Mode, either
-from .presence import read_presence
 from .streams import Page, read_page
 
 R = TypeVar("R")
@@ -120,6 +119,8 @@ class Agents(Handle[Mode]):
         The operator gets all. Each comes with the tasks and files that it holds in graphs that the
         caller may read.
         """
+        from .presence import read_presence  # it imports the board's many declarations
+
         return await read_presence(self._router)
 
     @either

@@ -1,5 +1,8 @@
 """A handle on one graph. It holds only the name: every request names its graph."""
 
+from functools import cached_property
+from typing import TYPE_CHECKING
+
 from ...shared.contracts import graphs as ops
 from ...shared.contracts.events import Event
 from ...shared.contracts.feeds import ReadEvents
@@ -13,16 +16,18 @@ from .documents import Documents
 from .elements import Edges, Nodes
 from .entities import Entities
 from .forgetting import Forgetting
+from .graph_search import GraphSearch
 from .history import History
-from .intent import HasIntent
 from .memory import Memory
 from .modes import Mode, either
 from .query import Querying
 from .reconcile import Reconciling
 from .reservations import Reservations
-from .search import GraphSearch
 from .streams import Follower
 from .transfer import Transfer
+
+if TYPE_CHECKING:
+    from .intent import Intent
 
 
 class Graph(
@@ -34,7 +39,6 @@ class Graph(
     Entities[Mode],
     Memory[Mode],
     Forgetting[Mode],
-    HasIntent[Mode],
     History[Mode],
     Querying[Mode],
     Reconciling[Mode],
@@ -42,6 +46,13 @@ class Graph(
     Transfer[Mode],
 ):
     """A handle on one graph, which reads as empty until its first write creates it."""
+
+    @cached_property
+    def intent(self) -> "Intent[Mode]":
+        """The graph's task board."""
+        from .intent import Intent  # its many declarations are slow to import
+
+        return Intent(self._router, self.name)
 
     def batch(self, *, if_version: int | None = None, cause: str | None = None) -> Batch:
         """Return a `with` block that applies its edits all or nothing.

@@ -1,7 +1,6 @@
 """`graph.intent`: the plans and the work that a graph holds."""
 
 from collections.abc import Iterable
-from functools import cached_property
 from typing import cast
 
 from ...shared.contracts import intent as ops
@@ -17,12 +16,11 @@ from ...shared.contracts.intent_records import (
     Status,
     Subgraph,
 )
-from ...shared.limits import DEFAULT_PAGE_ITEMS, MAX_PAGE_ITEMS
+from ...shared.limits import DEFAULT_BUDGET, DEFAULT_PAGE_ITEMS, MAX_PAGE_ITEMS
 from ...shared.times import When, parse_time
-from ..search.context import DEFAULT_BUDGET, Context, build_context
+from ..search.context import Context, build_context
 from ..search.tokens import Tokenizer
 from .batch import names
-from .elements import GraphHandle
 from .modes import Mode, either
 from .plans import Plans
 from .streams import Page, read_page
@@ -124,10 +122,3 @@ class Intent(Plans[Mode], Work[Mode]):
     async def public_key(self) -> str:
         """Return the public key that checks receipts. It changes only with the daemon's secret."""
         return await self._link.call(ops.GetReceiptKey(self.name))
-
-
-class HasIntent(GraphHandle[Mode]):
-    @cached_property
-    def intent(self) -> Intent[Mode]:
-        """The graph's task board."""
-        return Intent(self._router, self.name)

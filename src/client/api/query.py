@@ -6,7 +6,6 @@ from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 from itertools import pairwise, repeat
 from typing import Any
-from zoneinfo import ZoneInfo
 
 import msgspec
 
@@ -148,6 +147,8 @@ def _clock(kind: type[datetime] | type[time], text: str) -> datetime | time | st
     value = kind.fromisoformat(plain)
     with suppress(LookupError, OverflowError):  # this machine may not know the zone
         if zone and isinstance(value, datetime):
+            from zoneinfo import ZoneInfo  # slow to import
+
             return value.astimezone(ZoneInfo(zone))
     return value
 

@@ -18,7 +18,6 @@ from msgspec import Struct
 
 from ...shared.contracts import graphs as ops
 from ...shared.contracts.events import Clear, DropNode, Edit
-from ...shared.contracts.intent import ImportBoard
 from ...shared.contracts.query import Constraint, ListConstraints, WriteQuery
 from ...shared.contracts.records import Written
 from ...shared.errors import Conflict, InvalidRequest
@@ -212,6 +211,8 @@ async def apply_import(
     batch += await off_loop(router, edits.finish, graph)
     upload, parts, last = await stage(router.link_for(graph), graph, batch)
     if edits.holds_board:
+        from ...shared.contracts.intent import ImportBoard  # slow to import
+
         board = await router.call(ImportBoard(graph, last, upload, parts), cause)
         written = Written(board.version, board.changed)
         for count, what in (

@@ -9,10 +9,9 @@ import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
 from itertools import accumulate, pairwise
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import unquote
 
-import yaml
 from markdown_it import MarkdownIt, rules_inline
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
@@ -20,6 +19,9 @@ from markdown_it.token import Token
 from ...shared.front_matter import find_front_matter, split_front_matter
 from ...shared.properties import Properties
 from .passages import MAX_HEADING_CHARS, Document, Link, Passage, split
+
+if TYPE_CHECKING:
+    from yaml import Node
 
 _MAX_NESTING = 100  # each level of a list takes two, and deeper blocks are dropped
 _MAX_FRONT_MATTER_CHARS = 64_000
@@ -166,6 +168,8 @@ def _read_front_matter(text: str) -> tuple[Properties, str]:
     block = find_front_matter(text)
     if not block or len(block) > _MAX_FRONT_MATTER_CHARS:
         return {}, text
+    import yaml  # slow to import, and most files have no front matter
+
     plain_fields, body = split_front_matter(text)
     try:
         fields = _plain(yaml.compose(block, yaml.BaseLoader), set())
@@ -174,11 +178,13 @@ def _read_front_matter(text: str) -> tuple[Properties, str]:
     return (fields, body) if fields and isinstance(fields, dict) else ({}, text)
 
 
-def _plain(node: yaml.Node | None, seen: set[int], depth: int = 0) -> Any:
+def _plain(node: "Node | None", seen: set[int], depth: int = 0) -> Any:
     """Returns a YAML node's value, by JSON's rules for what is a number or a boolean.
 
     PyYAML's own rules are those of YAML 1.1, where `no` is false and `12:30` is 750.
     """
+    import yaml
+
     if isinstance(node, yaml.ScalarNode):
         return node.value if node.style else _scalar(node.value)
     if node is None or id(node) in seen or depth > 16:

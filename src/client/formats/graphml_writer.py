@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable
 from typing import Any
-from xml.sax.saxutils import escape, quoteattr
 
 from ...shared.contracts.records import Edge, Node
 from .files import OutputFile
@@ -51,6 +50,8 @@ def _declaration(key: str, kind: str, name: str, value_type: str) -> str:
 
 
 def _typed_text(value: Any) -> tuple[str, str]:
+    from xml.sax.saxutils import escape  # slow to import, as it brings urllib and ssl
+
     match value:
         case bool():
             return "boolean", json_text(value)
@@ -65,6 +66,8 @@ def _typed_text(value: Any) -> tuple[str, str]:
 
 
 def _attribute(text: str) -> str:
+    from xml.sax.saxutils import quoteattr
+
     if _NOT_XML.search(text):
         raise ValueError(f"XML cannot hold a character of {quote(text)}; use the epigraph format")
     return quoteattr(text)

@@ -24,8 +24,6 @@ from .hits import Options, Shards, merge_coverage, on_each, over_shards, prepare
 from .layout import Layout, Line, arranged, conversation_of, cut_mark
 from .tokens import Count, Tokenizer, counter, most_that_fit
 
-DEFAULT_BUDGET = 2000
-
 # The first fetch asks for enough items of this size to fill the budget. Edges' lines are short, and
 # a second fetch would repeat all the work.
 _SHORT_ITEM_TOKENS = 21

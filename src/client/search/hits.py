@@ -21,7 +21,6 @@ from ..net.router import Link, Router
 
 R = TypeVar("R")
 
-DEFAULT_HITS = 10
 
 _CATCH_UP_SECS = 5  # a model process has to start
 _FEW_PENDING, _FEW_PENDING_SECS = 256, 2  # so many nodes can be embedded in so many seconds

@@ -28,7 +28,7 @@ from ...shared.contracts.taxonomy_records import (
     TaxonomySetup,
 )
 from ...shared.errors import InvalidRequest, LimitExceeded
-from ...shared.limits import MAX_EVENT_BYTES, MAX_WAIT_SECS
+from ...shared.limits import DEFAULT_HITS, MAX_EVENT_BYTES, MAX_WAIT_SECS
 from ...shared.slicing import cut
 from ...shared.taxonomy import well_formed
 from ..api.elements import GraphHandle
@@ -37,7 +37,7 @@ from ..api.off_loop import off_loop
 from ..api.streams import Page, read_page
 from ..chat import LanguageModel
 from ..net.router import Router
-from ..search.hits import DEFAULT_HITS, Hits, Options, find
+from ..search.hits import Hits, Options, find
 from . import agentx, consulting, tags
 from .consulting import Person, Verdict
 from .contents import Contents, Synced, adopt, read_contents

@@ -5,9 +5,9 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
-from ..limits import DEFAULT_PAGE_ITEMS, MAX_LEASE_SECS, MAX_NOTE_CHARS, MAX_PAGE_ITEMS
+from ..limits import DEFAULT_PAGE_ITEMS, MAX_NOTE_CHARS, MAX_PAGE_ITEMS
 from ..names import PLAIN_KINDS
-from .base import Access, Name, PageSize, Read, Result_co, Time, Version, Wait, Write
+from .base import Access, LeaseSecs, Name, PageSize, Read, Result_co, Time, Version, Wait, Write
 from .graphs import Direction, Edits
 from .history import REPLAY_SECS
 from .intent_records import (
@@ -47,7 +47,6 @@ from .records import Listing, Written
 
 NewNodeId = Annotated[str, Meta(pattern=f"^{NODE_ID_PATTERN}$")]
 NoticeIds = Annotated[list[Name], Meta(max_length=4 * MAX_NOTICES)]
-LeaseSecs = Annotated[float, Meta(gt=0, le=MAX_LEASE_SECS)]
 
 
 class IntentWrite(Write[Result_co]):

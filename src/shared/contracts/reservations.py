@@ -7,8 +7,7 @@ from msgspec import Meta
 
 from ..limits import MAX_ID_CHARS
 from ..names import PLAIN_KINDS
-from .base import Access, Name, Read, Result_co, Write
-from .intent import LeaseSecs
+from .base import Access, LeaseSecs, Name, Read, Result_co, Write
 from .records import Record
 
 MAX_PATTERN_CHARS = 512  # comparing two takes up to the product of their lengths, in one step

@@ -7,9 +7,19 @@ from msgspec import Meta
 
 from ..limits import MIB
 from ..properties import EMPTY, Properties
-from .base import Access, Name, NodeId, Packed, Read, Result_co, ShardOperation, Version, Wait
+from .base import (
+    Access,
+    Name,
+    NodeId,
+    Packed,
+    Read,
+    Result_co,
+    ShardOperation,
+    Share,
+    Version,
+    Wait,
+)
 from .records import Record
-from .taxonomy_records import Share
 
 MAX_QUERY_CHARS = 4096  # each distinct word is one pass over the nodes that hold it
 MAX_HITS = 1000

@@ -9,7 +9,7 @@ from ..limits import (
     KIB,
     MAX_NOTE_CHARS,
 )
-from .base import Name
+from .base import Name, Share
 from .records import Record
 
 MAX_TAXONOMY_NODES = 10_000  # scanning them all must fit one step on the event loop
@@ -39,7 +39,6 @@ EVERYONE = "*"
 
 Note = Annotated[str, Meta(max_length=MAX_NOTE_CHARS)]
 MessageText = Annotated[str, Meta(max_length=MAX_CLASSIFIED_CHARS)]
-Share = Annotated[float, Meta(ge=0, le=1)]
 Moment = Annotated[datetime, Meta(tz=True)]
 IdPath = Annotated[list[Name], Meta(max_length=MAX_TAXONOMY_LEVELS)]
 Axes = Annotated[dict[Name, Note], Meta(max_length=MAX_AXES)]

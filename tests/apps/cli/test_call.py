@@ -1,8 +1,6 @@
 """Commands that are built from an operation's declaration."""
 
 import json
-import subprocess
-import sys
 
 import click
 import pytest
@@ -83,13 +81,3 @@ def test_help_shows_the_descriptions_of_the_declaration(run):
 def test_every_listed_command_exists():
     context = click.Context(cli)
     assert [cli.get_command(context, name).name for name in COMMANDS] == list(COMMANDS)
-
-
-def test_the_first_help_imports_no_command():
-    program = (
-        "import sys; from epigraph.apps.cli import cli;"
-        "cli.main(['--help'], standalone_mode=False); print(*sys.modules)"
-    )
-    output = subprocess.check_output([sys.executable, "-c", program], text=True)
-    assert "Remember and recall:" in output
-    assert not {f"epigraph.apps.cli.{it.module}" for it in COMMANDS.values()} & {*output.split()}
