@@ -73,6 +73,7 @@ class Graph:
     """The nodes, edges and metadata of one graph at one version."""
 
     __slots__ = (
+        "_found_ends",
         "content_bytes",
         "edges",
         "head",
@@ -111,6 +112,7 @@ class Graph:
         self.parts = PartIndex()
         self.indexes = Indexes()
         self.content_bytes = 0
+        self._found_ends: tuple[list[PutEdge], tuple[int, ...]] | None = None
 
     @property
     def exists(self) -> bool:
@@ -151,15 +153,13 @@ class Graph:
         except KeyError:
             raise node_not_found(id) from None
 
-    def slots_of(self, ids: list[str]) -> tuple[int, ...]:
-        """Return the slots of two or more nodes. Raises `KeyError` if one does not exist.
-
-        Cache misses are most of the cost, and the processor overlaps them only in a very tight
-        loop. So the ids are hashed in a pass of their own.
-        """
-        deque(map(hash, ids), 0)
-        slots: tuple[int, ...] = itemgetter(*ids)(self.slots)
-        return slots
+    def has_ends(self, edges: list[PutEdge]) -> bool:
+        """Whether both ends of each edge exist. Their slots are kept for when the edges are put."""
+        try:
+            self._found_ends = edges, self._slots_of_ends(edges)
+        except KeyError:
+            return False
+        return True
 
     def parts_of(self, owner: str) -> Iterator[str]:
         """Yield the ids of a node's parts, of their parts, and so on."""
@@ -271,10 +271,22 @@ class Graph:
         return True
 
     def _put_edges(self, edges: list[PutEdge]) -> bool:
-        ends = self.slots_of(ends_of(edges))
+        found, self._found_ends = self._found_ends, None
+        ends = found[1] if found and found[0] == edges else self._slots_of_ends(edges)
         sources, targets = ends[: len(edges)], ends[len(edges) :]
         self.indexes.edges_change(sources)
         return self.edges.put(sources, targets, edges)
+
+    def _slots_of_ends(self, edges: list[PutEdge]) -> tuple[int, ...]:
+        """Return the slots of all the edges' sources, followed by those of all their targets.
+
+        Cache misses are most of the cost, and the processor overlaps them only in a very tight
+        loop. So the ids are hashed in a pass of their own.
+        """
+        ids = [edge.source for edge in edges] + [edge.target for edge in edges]
+        deque(map(hash, ids), 0)
+        slots: tuple[int, ...] = itemgetter(*ids)(self.slots)
+        return slots
 
     def _put_vector(self, change: PutVector) -> bool:
         before = self.vectors.get(change.id, b"")
@@ -291,6 +303,7 @@ class Graph:
         slot = self.slots.pop(change.id, None)
         if slot is None:
             return False
+        self._found_ends = None
         self.indexes.node_changes(slot, change.id, self.packed[slot])
         self.indexes.node_loses_edges(slot, self.edges.sources[slot])
         self.edges.isolate(slot)
@@ -341,11 +354,6 @@ _APPLY: dict[type[Change], Callable[[Graph, Any], bool]] = {
     Announce: lambda graph, change: True,
     Purge: Graph._purge,
 }
-
-
-def ends_of(edges: list[PutEdge]) -> list[str]:
-    """Return the ids of all the edges' sources, followed by those of all their targets."""
-    return [edge.source for edge in edges] + [edge.target for edge in edges]
 
 
 def _metadata_bytes(key: str, value: object) -> int:

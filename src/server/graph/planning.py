@@ -5,7 +5,6 @@ ever needs undoing.
 """
 
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from itertools import groupby
 from typing import assert_never, cast
 
@@ -28,7 +27,7 @@ from ...shared.errors import Conflict, InvalidRequest, NotFound
 from ...shared.limits import SLICE_BYTES, SLICE_ITEMS
 from ...shared.parts import PREFIXES, outdated_prefixes
 from ...shared.vectors import FLOAT_BYTES, check_vector
-from .model import Graph, PartIndex, ends_of, node_not_found
+from .model import Graph, PartIndex, node_not_found
 from .payloads import edge_type
 
 
@@ -119,12 +118,9 @@ class Plan:
             edge_type(packed)  # raises if the properties are invalid
         self.changes += edges
         # Fast check for bulk loads: if the plan has changed no node, look all the ends up at once.
-        if self._slots and not self._nodes:
-            with suppress(KeyError):
-                self._graph.slots_of(ends_of(edges))
-                return
-        for edge in edges:
-            self._check_ends(edge)
+        if not (self._slots and not self._nodes and self._graph.has_ends(edges)):
+            for edge in edges:
+                self._check_ends(edge)
 
     def _resolve(
         self, edit: PutVector | DropEdge | Clear | MergeNode | ReplaceNode | EnsureNode | ExpectNode

@@ -27,6 +27,8 @@ from .core import Core
 Handler = TypeVar("Handler", bound=Callable[..., Any])
 F = TypeVar("F")
 
+_MANY_CHANGES = 256
+
 HANDLERS: dict[type[Request[Any]], Callable[["Call", Any], Any]] = {}
 """The handler of each operation. `process.features.load_features` fills it."""
 
@@ -97,6 +99,20 @@ class Call(Author):
         changed = loaded.write(self, changes, result)
         if changed:
             self.core.journal.enlist(loaded)
+        return Written(loaded.graph.version, changed)
+
+    def write_batch(self, changes: list[Change]) -> Written:
+        """Like `write`, for a handler that returns the result and does not read the graph again.
+
+        Many changes may then be applied just after the answer, which makes a bulk load faster.
+        """
+        loaded, journal = self.loaded, self.core.journal
+        # Only one write in a commit may be applied late, or together they could stall the loop.
+        if len(changes) < _MANY_CHANGES or not journal.is_idle:
+            return self.write(changes)
+        self.vet(changes)
+        if changed := loaded.write_ahead(self, changes):
+            journal.enlist(loaded)
         return Written(loaded.graph.version, changed)
 
     def overwrite(self, marks: list[Mark]) -> Written:

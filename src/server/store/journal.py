@@ -78,6 +78,10 @@ class Journal:
         self._expected_writes = 1
         self._commit_secs = _LINGER_SECS
 
+    @property
+    def is_idle(self) -> bool:
+        return not (self._forming or self._in_flight)
+
     def enlist(self, loaded: LoadedGraph) -> None:
         """Put a graph's new events into the next commit."""
         commit = self._forming

@@ -7,7 +7,8 @@ can share one. To keep what could still be lost out of sight:
   left alone. While it waits, so do new writes, or it might wait for ever.
 - A frozen graph takes no writes but its holder's. A hidden one is not read either.
 
-Writes also wait while much is uncommitted, so that one graph cannot make every commit slow.
+Writes also wait while much is uncommitted, so that one graph cannot make every commit slow, and
+while a write is logged but not applied yet (`write_ahead`).
 """
 
 import asyncio
@@ -125,6 +126,7 @@ class LoadedGraph:
     __slots__ = (
         "_logged",
         "_touched",
+        "_unapplied",
         "_unsent",
         "awaited",
         "counted_bytes",
@@ -156,6 +158,7 @@ class LoadedGraph:
         """The events that are applied but not on disk. Overwritten metadata has version 0."""
         self.info = NO_INFO
         self._unsent: Unsent | None = None
+        self._unapplied: list[Change] | None = None
         self._logged: dict[str, tuple[Any, bool]] | None = None
         """For each overwritten metadata key, the value in the log and whether it is indexed."""
         self.frozen: Signal | None = None
@@ -205,6 +208,20 @@ class LoadedGraph:
         if not self.graph.apply(changes):
             return False
         self.seal(author, changes, existed, result)
+        return True
+
+    def write_ahead(self, author: Author, changes: list[Change]) -> bool:
+        """Like `write`, but leave the applying until `confirm` where the event can do without it.
+
+        The writer has its answer by then, and prepares its next write in the meantime.
+        """
+        graph = self.graph
+        # A graph's first event, and those of a graph with a parent, record what applying them did.
+        if self.parent or not graph.exists or not any(map(graph.grows_by, changes)):
+            return self.write(author, changes)
+        self.seal(author, changes, existed=True)
+        self._unapplied = changes
+        self._await_commit()
         return True
 
     def seal(
@@ -327,6 +344,11 @@ class LoadedGraph:
 
     def confirm(self, sent: Unsent) -> list[Event]:
         """Note that the oldest uncommitted events are now on disk, and return them."""
+        if changes := self._unapplied:
+            self._unapplied = None
+            self.graph.version -= 1  # `apply` takes the changes to be those of the next event
+            self.graph.apply(changes)
+            self.graph.version += 1
         events = self.uncommitted[: len(sent.sizes)]
         del self.uncommitted[: len(sent.sizes)]
         self._touched = None

@@ -32,7 +32,7 @@ def apply_batch(call: Call, request: ops.ApplyBatch) -> Written | Awaitable[Writ
     for _ in plan.add_in_slices(request.edits):
         # A small batch can still produce much data, by merging into large nodes.
         return _apply_large_batch(call, request)
-    return call.write(plan.changes)
+    return call.write_batch(plan.changes)
 
 
 async def _apply_large_batch(call: Call, request: ops.ApplyBatch) -> Written:

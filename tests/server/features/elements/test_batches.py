@@ -41,6 +41,55 @@ def test_a_bad_last_edit_undoes_a_batch_of_any_size(graph, size):
     assert graph.info() is None
 
 
+async def test_calls_sent_with_a_batch_of_many_edits_see_it_whole(admin, daemon):
+    graph = admin.graph("g")
+    await graph.add_node("0")
+
+    async def add(numbers):
+        async with graph.batch() as batch:
+            for number in numbers:
+                batch.add_node(str(number))
+                batch.add_edge(str(number - 1), str(number))
+        return batch.written
+
+    written = await asyncio.gather(
+        add(range(1, 300)),
+        graph.read_node("299"),
+        graph.edge_count(),
+        graph.update_node("299", {"last": True}, if_version=2),
+        add(range(300, 600)),
+    )
+    node, edges = written.pop(1), written.pop(1)
+
+    assert (node.version, edges) == (2, 299)
+    assert written == [Written(2, True), Written(3, True), Written(4, True)]
+    assert await add(range(300, 600)) == Written(4, False)
+    before = await graph.find()
+    daemon.restart(kill=True)
+    assert await graph.find() == before
+
+
+def test_a_refused_batch_does_not_lead_its_edges_to_nodes_that_have_gone(graph):
+    def link(batch):
+        batch.add_edge("a", "b")
+
+    def link_in_vain(batch):
+        link(batch)
+        batch.expect("a", 0)
+
+    def replace_and_link(batch):
+        batch.remove_node("b")
+        batch.add_node("b")
+        link(batch)
+
+    graph.add_node("a")
+    graph.add_node("b")
+    with pytest.raises(Conflict):
+        apply(graph, link_in_vain)
+    apply(graph, replace_and_link)
+    assert graph.predecessors("b") == ["a"]
+
+
 def test_a_block_that_raises_sends_nothing_and_its_batch_is_spent(graph):
     batch = graph.batch()
     with pytest.raises(ZeroDivisionError), batch:
