@@ -4,41 +4,31 @@ The console's first page and `epigraph overview` both show this one result.
 """
 
 import re
-from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from datetime import UTC, datetime
-from typing import Literal, TypeVar
+from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, convert
 
-from ..client.api.presence import read_presence
-from ..client.api.sessions import holds_sessions
-from ..client.api.streams import gather_listing, read_page
+from ..client.api.presence import Holdings, read_agents, read_holdings
+from ..client.api.streams import gather_listing, read_each, read_page
 from ..client.net.router import Router
 from ..shared.contracts import intent
 from ..shared.contracts.channels import ListQuestions, Message
-from ..shared.contracts.graphs import GetRights, ListGraphs
-from ..shared.contracts.intent_records import Proposal, Task, TaskState
+from ..shared.contracts.graphs import GetRights, ListGraphs, ListNodes
+from ..shared.contracts.intent_records import PREFIX, IntentNode, Proposal, Task, TaskState
 from ..shared.contracts.memory import ListFacts
-from ..shared.contracts.presence import ListWorkGraphs, Look, Presence
-from ..shared.contracts.sessions import ListSessions
-from ..shared.errors import AccessDenied, NotFound, ShardUnavailable, StorageError
+from ..shared.contracts.presence import Look, Presence
+from ..shared.errors import NotFound
 from ..shared.names import BUS, account_of, is_session
-
-T = TypeVar("T")
+from ..shared.properties import pack
 
 MAX_NEWS = 50  # finished tasks and new facts together
-MAX_OPEN_TASKS = 1000  # of one board. Those that changed last are looked at.
+MAX_OPEN_TASKS = 1000  # of one board, besides held ones. Those that changed last are looked at.
 MAX_PROPOSALS = 100  # of one board
-_GRAPHS_AT_ONCE = 16
 
-_OPEN: list[TaskState] = [
-    "ready",
-    "blocked",
-    "in_progress",
-    "lease_expired",
-    "awaiting_verification",
-]
+
+_NOT_HELD: list[TaskState] = ["ready", "blocked", "lease_expired"]
 _CALLS_FOR_HELP = re.compile(
     r"^\W*(blocked|stuck)\b"
     r"|^\W*help(\s*$|\s*[^\w\s]| (me|us|needed|wanted|please|with)\b)"  # not "Help page added"
@@ -102,10 +92,14 @@ async def look(router: Router) -> datetime | None:
 
 
 async def read_overview(router: Router, since: datetime | None) -> Overview:
-    needs, missing = await read_needs(router)
-    agents = await read_presence(router)
-    graphs = await _shared_graphs(router)
-    news = await _from_each(router, graphs, lambda graph: _news(router, graph, since), missing)
+    missing: list[str] = []
+    holdings = await read_holdings(router, missing)
+    needs = await _needs(router, holdings, missing)
+    agents = await read_agents(router, holdings, missing)
+    # Other graphs are an agent's or an end user's private memory, and there can be very many.
+    graphs = sorted({*holdings, *await _shared_graphs(router, missing)})
+    by_graph = await read_each(router, graphs, lambda graph: _news(router, graph, since), missing)
+    news = [item for items in by_graph.values() for item in items]
     news.sort(key=lambda item: item.time, reverse=True)
     return Overview(
         needs,
@@ -114,7 +108,7 @@ async def read_overview(router: Router, since: datetime | None) -> Overview:
         news[:MAX_NEWS],
         len(news) > MAX_NEWS,
         not (agents or graphs or missing or await _has_graphs(router)),
-        [*dict.fromkeys([*missing, *agents.missing])],
+        [*dict.fromkeys(missing)],
     )
 
 
@@ -139,51 +133,37 @@ def _at_work(agents: list[Presence]) -> list[Presence]:
     ]
 
 
-async def read_needs(router: Router) -> tuple[list[Need], list[str]]:
-    """Returns what waits for the caller in all projects, and what gave no answer."""
-    questions, missing = await gather_listing(router, ListQuestions())
-    boards, unlisted = await gather_listing(router, ListWorkGraphs())
+async def read_needs(router: Router) -> list[Need]:
+    """Returns what waits for the caller, in all the projects that answer."""
+    missing: list[str] = []
+    return await _needs(router, await read_holdings(router, missing), missing)
+
+
+async def _needs(router: Router, holdings: dict[str, Holdings], missing: list[str]) -> list[Need]:
+    questions, unlisted = await gather_listing(router, ListQuestions())
     missing += unlisted
     needs = [
         Need("question", asked.channel, asked.sent_at, asked.sender, asked.text, question=asked)
         for asked in questions
     ]
-    needs += await _from_each(router, boards, lambda graph: _board_needs(router, graph), missing)
-    needs.sort(key=lambda need: (need.kind != "question", need.time))
-    return needs, [*dict.fromkeys(missing)]
+    by_board = await read_each(
+        router, [*holdings], lambda graph: _board_needs(router, graph, holdings[graph]), missing
+    )
+    needs += [need for found in by_board.values() for need in found]
+    return sorted(needs, key=lambda need: (need.kind != "question", need.time))
 
 
-async def _shared_graphs(router: Router) -> list[str]:
-    """Returns the graphs with a board, and those of teams and of everyone.
-
-    Other graphs are an agent's or an end user's private memory, and there can be very many.
-    """
-    listings = ListWorkGraphs(), ListGraphs("team:"), ListGraphs("global:")
-    return sorted({name for each in listings for name in (await gather_listing(router, each))[0]})
-
-
-async def _from_each(
-    router: Router, graphs: list[str], read: Callable[[str], Awaitable[list[T]]], missing: list[str]
-) -> list[T]:
-    """Returns the items that `read` finds in each graph, and notes failed graphs in `missing`."""
-
-    async def read_one(graph: str) -> list[T]:
-        try:
-            return await read(graph)
-        except AccessDenied:  # the right has ended since the graph was listed
-            return []
-        except (ShardUnavailable, StorageError) as error:
-            missing.append(f"graph {graph!r} was left out: {error}")
-            return []
-
-    items: list[T] = []
-    for start in range(0, len(graphs), _GRAPHS_AT_ONCE):
-        for found in await router.gather([*map(read_one, graphs[start : start + _GRAPHS_AT_ONCE])]):
-            items += found
-    return items
+async def _shared_graphs(router: Router, missing: list[str]) -> list[str]:
+    """Returns the graphs of teams and of everyone."""
+    graphs = []
+    for prefix in "team:", "global:":
+        names, unlisted = await gather_listing(router, ListGraphs(prefix))
+        graphs += names
+        missing += unlisted
+    return graphs
 
 
-async def _board_needs(router: Router, graph: str) -> list[Need]:
+async def _board_needs(router: Router, graph: str, held: Holdings) -> list[Need]:
     link, rights = router.route(graph), await router.call(GetRights(graph))
     needs = []
     if rights.decide:
@@ -194,9 +174,11 @@ async def _board_needs(router: Router, graph: str) -> list[Need]:
                 title = f"{node.node_type} {node.title or node.node_id}"
             about = proposal.created_at, proposal.proposer, f"{proposal.action} {title}"
             needs.append(Need("proposal", graph, *about, proposal.reason or "", proposal=proposal))
-    sessions = await router.call(ListSessions(graph)) if holds_sessions(graph) else []
-    idle_since = {session.id: session.active_at for session in sessions if session.idle}
-    tasks = await read_page(link, intent.ListTasks(graph, _OPEN, newest_first=True), MAX_OPEN_TASKS)
+    idle_since = {session.id: session.active_at for session in held.sessions if session.idle}
+    not_held = intent.ListTasks(graph, _NOT_HELD, newest_first=True)
+    others = await read_page(link, not_held, MAX_OPEN_TASKS)
+    # A task that changed between the two reads is in both, and the later read is right.
+    tasks = {task.node.node_id: task for task in [*held.tasks, *others]}.values()
     found = (_task_need(graph, task, router.agent, idle_since) for task in tasks)
     return needs + [
         need for need in found if need and (rights.authority or need.kind == "verification")
@@ -230,7 +212,7 @@ def _task_need(graph: str, task: Task, me: str, idle_since: dict[str, datetime])
 async def _news(router: Router, graph: str, since: datetime | None) -> list[News]:
     link, start = router.route(graph), since or datetime.fromtimestamp(0, UTC)
     done = await read_page(link, intent.ListTasks(graph, ["done"], newest_first=True), MAX_NEWS + 1)
-    goals = await read_page(link, intent.FindIntents(graph, "goal", status="completed"), None)
+    goals = await _goals_finished_after(router, graph, start)
     finished = [(task.node, task.attempt.holder if task.attempt else None) for task in done]
     learned = ListFacts(graph, told_since=start, newest_first=True)
     return [
@@ -244,3 +226,11 @@ async def _news(router: Router, graph: str, since: datetime | None) -> list[News
             for fact in await read_page(link, learned, MAX_NEWS + 1)
         ),
     ]
+
+
+async def _goals_finished_after(router: Router, graph: str, start: datetime) -> list[IntentNode]:
+    """Filters the stored nodes, because `intent.find` cannot select by time."""
+    where = {"node_type": "goal", "status": "completed", "updated_at": {"$gt": start}}
+    request = ListNodes(graph, pack({"record": IntentNode.__struct_config__.tag, **where}))
+    nodes = await read_page(router.route(graph), request, None)
+    return [convert(node.properties, IntentNode) for node in nodes if node.id.startswith(PREFIX)]

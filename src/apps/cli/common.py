@@ -11,12 +11,13 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import click
 
+from ...shared.contracts.base import Access
 from ...shared.contracts.records import GraphInfo
 from ...shared.errors import EpigraphError, InvalidRequest, NotFound
 from ...shared.names import BUS
 from ...shared.properties import Properties
 from ...shared.settings import variable_name
-from .default_graph import current_project, default_graph, takes_default_graph
+from .default_graph import current_project, default_graph, starts_with_graph
 from .options import common_options, given_options, store_option, wants_json
 from .output import safe, show, show_error, show_line
 
@@ -90,9 +91,23 @@ def connect(**defaults: Any) -> BlockingClient:
 class ClientCommand(click.Command):
     """A command that calls the daemon.
 
-    Inside a project its GRAPH may be left out. If it was made from an operation, its help has the
-    descriptions of the operation's fields.
+    If it was made from an operation, its help has the descriptions of the operation's fields.
     """
+
+    def __init__(self, *arguments: Any, project_default: bool = False, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self._project_default = project_default
+
+    @property
+    def takes_default_graph(self) -> bool:
+        """Whether GRAPH may be left out inside a project.
+
+        A slip could then destroy the project's graph. So the command must ask for it, unless it
+        was made from an operation that only reads.
+        """
+        operation = getattr(self.callback, "operation", None)
+        only_reads = bool(operation and operation.access <= Access.READ and not operation.writes)
+        return (self._project_default or only_reads) and starts_with_graph(self)
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         def exists(graph: str) -> bool:
@@ -103,15 +118,25 @@ class ClientCommand(click.Command):
                 return graph in client.graphs(graph)
             return False
 
-        if takes_default_graph(self) and "--help" not in args:
+        if self.takes_default_graph and "--help" not in args:
             parsed = self.make_parser(ctx).parse_args([*args])[0]
             given = {name: value for name, value in parsed.items() if isinstance(value, str)}
             if graph := default_graph(self, parsed, exists):
                 args = [graph, *args]
+        if "--help" not in args and any("--graph" in it.opts for it in self.params):
+            self._refuse_graph_argument(ctx, args)
         return super().parse_args(ctx, args)
 
+    def _refuse_graph_argument(self, ctx: click.Context, args: list[str]) -> None:
+        """Most commands take a graph first, so people also put it there when it is an option."""
+        if extra := self.make_parser(ctx).parse_args([*args])[1]:
+            ctx.fail(
+                f"Got unexpected extra argument ({extra[0]}). Name a graph with --graph NAME,"
+                " and put a text of several words in quotes."
+            )
+
     def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        if takes_default_graph(self):
+        if self.takes_default_graph:
             formatter.write_paragraph()
             formatter.write_text("  Inside a project, GRAPH may be left out.")
         super().format_epilog(ctx, formatter)
@@ -135,11 +160,18 @@ class ClientCommand(click.Command):
 
 
 def command(
-    group: click.Group | None, example: str, name: str | None = None, **connecting: Any
+    group: click.Group | None,
+    example: str,
+    name: str | None = None,
+    *,
+    project_default: bool = False,
+    **connecting: Any,
 ) -> Callable[[Callable[..., object]], click.Command]:
     """Makes a command of a function that takes a client and returns what to show.
 
     If the function returns an iterator, its items are shown as they come, one on each line.
+    `project_default` lets GRAPH be left out inside a project: never give it to a command that
+    removes much at once.
     """
 
     def decorate(function: Callable[..., object]) -> click.Command:
@@ -157,7 +189,9 @@ def command(
 
         epilog = f"\b\nExample: epigraph {example}" if example else None
         make = click.command if group is None else group.command
-        made: click.Command = make(name, cls=ClientCommand, epilog=epilog)(run)
+        made: click.Command = make(
+            name, cls=ClientCommand, epilog=epilog, project_default=project_default
+        )(run)
         return common_options(made)
 
     return decorate

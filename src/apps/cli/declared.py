@@ -63,6 +63,7 @@ def operation_command(
     name: str | None = None,
     positional: Collection[str] = (),
     omit: Collection[str] = (),
+    project_default: bool = False,
 ) -> click.Command:
     """Makes a command that sends one operation and shows its result.
 
@@ -85,7 +86,8 @@ def operation_command(
 
     run.__doc__ = sender.description
     described = arguments_of(operation, positional=positional, omit=(*omit, *sender.fixed))(run)
-    return command(group, example, name or name_of(operation).rpartition(".")[2])(described)
+    name = name or name_of(operation).rpartition(".")[2]
+    return command(group, example, name, project_default=project_default)(described)
 
 
 def _parameter(field: FieldInfo, is_argument: bool, flag: str | None) -> Callable[[Any], Any]:

@@ -17,11 +17,6 @@ from ...shared.names import Kind, parse_graph_name
 if TYPE_CHECKING:
     from ..hosts.project import Project
 
-# A slip with one of these would destroy the project's board, so they always name their graph.
-_ALWAYS_NAMED = {
-    *("clear", "compact", "create", "decay", "delete"),
-    *("evict", "prune", "pull", "purge", "retention"),
-}
 _FREE_TEXT = {"text", "messages"}
 
 
@@ -31,13 +26,9 @@ def current_project() -> "Project | None":
     return Project.find(Path.cwd())
 
 
-def takes_default_graph(command: click.Command) -> bool:
-    """Returns whether a command's GRAPH may be left out inside a project."""
-    first, name = next(iter(_arguments(command)), None), str(command.name)
-    # `epigraph call` offers every operation, so no list could keep up with the destructive ones.
-    is_raw_write = "." in name and vars(command.callback)["operation"].writes
-    if is_raw_write or name in _ALWAYS_NAMED:
-        return False
+def starts_with_graph(command: click.Command) -> bool:
+    """Returns whether a command's first argument is a required GRAPH."""
+    first = next(iter(_arguments(command)), None)
     return bool(first and first.name == "graph" and first.required)
 
 

@@ -15,7 +15,7 @@ from .output import plain, safe, show
 _IDLE_MILLISECONDS = 1000  # how soon a watch runs first, and tries again after a failure
 
 
-@command(None, "ingest notes ./docs")
+@command(None, "ingest notes ./docs", project_default=True)
 @graph_argument
 @click.argument("path")
 @click.option("--name", help="A name for the folder, to use in place of its absolute path.")

@@ -20,16 +20,24 @@ _limit_option = click.option(
     "--limit", type=click.IntRange(0, sys.maxsize), help="The most to list. By default, all."
 )
 
-operation_command(nodes, ops.AddNode, "nodes add agent:coder api type=Service port:=8443")
-operation_command(nodes, ops.UpdateNode, "nodes update agent:coder api port:=9443")
-operation_command(nodes, ops.RemoveNode, "nodes remove agent:coder api")
+operation_command(
+    nodes, ops.AddNode, "nodes add agent:coder api type=Service port:=8443", project_default=True
+)
+operation_command(
+    nodes, ops.UpdateNode, "nodes update agent:coder api port:=9443", project_default=True
+)
+operation_command(nodes, ops.RemoveNode, "nodes remove agent:coder api", project_default=True)
 operation_command(nodes, ops.ListNeighbours, "nodes neighbours agent:coder api --direction out")
-operation_command(edges, ops.AddEdge, "edges add agent:coder api db type=depends_on")
-operation_command(edges, ops.UpdateEdge, "edges update agent:coder api db weight:=2")
-operation_command(edges, ops.RemoveEdge, "edges remove agent:coder api db")
+operation_command(
+    edges, ops.AddEdge, "edges add agent:coder api db type=depends_on", project_default=True
+)
+operation_command(
+    edges, ops.UpdateEdge, "edges update agent:coder api db weight:=2", project_default=True
+)
+operation_command(edges, ops.RemoveEdge, "edges remove agent:coder api db", project_default=True)
 
 
-@command(nodes, "nodes get agent:coder api", "get")
+@command(nodes, "nodes get agent:coder api", "get", project_default=True)
 @graph_argument
 @_id_argument
 def get_node(client: BlockingClient, graph: str, id: str) -> object:
@@ -40,7 +48,7 @@ def get_node(client: BlockingClient, graph: str, id: str) -> object:
     raise NotFound(f"node {id!r} not found: see `epigraph nodes list {shlex.quote(graph)}`")
 
 
-@command(nodes, "nodes list agent:coder type=Service", "list")
+@command(nodes, "nodes list agent:coder type=Service", "list", project_default=True)
 @graph_argument
 @properties_argument
 @_limit_option
@@ -52,7 +60,7 @@ def list_nodes(
     return list(islice(client.graph(graph).iter_nodes(where=properties), limit))
 
 
-@command(nodes, "nodes parts agent:coder api")
+@command(nodes, "nodes parts agent:coder api", project_default=True)
 @graph_argument
 @_id_argument
 def parts(client: BlockingClient, graph: str, id: str) -> object:
@@ -61,7 +69,7 @@ def parts(client: BlockingClient, graph: str, id: str) -> object:
     return client.graph(graph).parts(id)
 
 
-@command(edges, "edges list agent:coder --source api", "list")
+@command(edges, "edges list agent:coder --source api", "list", project_default=True)
 @graph_argument
 @properties_argument
 @click.option("--source", help="Only edges from this node.")

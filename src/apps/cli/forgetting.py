@@ -11,7 +11,7 @@ from .declared import arguments_of, operation_command
 forget = click.Group("forget", help="Let nodes fade, or remove them. The history keeps them.")
 
 operation_command(forget, ops.Decay, "forget decay agent:coder --half-life-secs 86400 --floor 0.1")
-operation_command(forget, ops.Touch, "forget touch agent:coder api db")
+operation_command(forget, ops.Touch, "forget touch agent:coder api db", project_default=True)
 operation_command(forget, ops.Evict, "forget evict agent:coder 10000")
 
 

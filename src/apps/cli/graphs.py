@@ -17,7 +17,7 @@ def list_graphs(client: BlockingClient, prefix: str) -> object:
     return client.graphs(prefix)
 
 
-@command(graphs, "graphs info agent:coder")
+@command(graphs, "graphs info agent:coder", project_default=True)
 @graph_argument
 def info(client: BlockingClient, graph: str) -> object:
     """Show a graph's version and size."""
@@ -27,11 +27,13 @@ def info(client: BlockingClient, graph: str) -> object:
 operation_command(graphs, ops.CreateGraph, "graphs create global:tools")
 operation_command(graphs, ops.ClearGraph, "graphs clear global:tools")
 operation_command(graphs, ops.DeleteGraph, "graphs delete global:tools")
-operation_command(graphs, ops.ListGrants, "graphs grants agent:coder", name="grants")
+operation_command(
+    graphs, ops.ListGrants, "graphs grants agent:coder", name="grants", project_default=True
+)
 operation_command(graphs, ops.GetRights, "graphs rights agent:coder")
 
 
-@command(graphs, "graphs grant agent:coder read --team core")
+@command(graphs, "graphs grant agent:coder read --team core", project_default=True)
 @graph_argument
 @click.argument("level", type=click.Choice(["read", "write"], case_sensitive=False))
 @click.option("--agent", "grantee", help="The agent's id.")
@@ -43,7 +45,7 @@ def grant(
     return client.graph(graph).grant(level, agent=grantee, team=team)
 
 
-@command(graphs, "graphs revoke agent:coder --team core")
+@command(graphs, "graphs revoke agent:coder --team core", project_default=True)
 @graph_argument
 @click.option("--agent", "grantee", help="The agent's id.")
 @click.option("--team", help="The team's name.")
@@ -52,7 +54,7 @@ def revoke(client: BlockingClient, graph: str, grantee: str | None, team: str | 
     return client.graph(graph).revoke(agent=grantee, team=team)
 
 
-@command(graphs, "graphs follow agent:coder --after 0")
+@command(graphs, "graphs follow agent:coder --after 0", project_default=True)
 @graph_argument
 @click.option("--after", type=int, metavar="VERSION", help="By default, from now on.")
 def follow(client: BlockingClient, graph: str, after: int | None) -> object:

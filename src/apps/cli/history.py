@@ -37,7 +37,7 @@ def show(client: BlockingClient, graph: str, id: str, target: str | None) -> obj
     )
 
 
-@command(history, "history at agent:coder 2030-01-31T09:30")
+@command(history, "history at agent:coder 2030-01-31T09:30", project_default=True)
 @graph_argument
 @click.argument("moment")
 @click.option("--edges", is_flag=True, help="List the edges instead.")
@@ -47,7 +47,7 @@ def at(client: BlockingClient, graph: str, moment: str, edges: bool) -> object:
     return list(past.iter_edges()) if edges else past.find()
 
 
-@command(history, "history diff agent:coder 3")
+@command(history, "history diff agent:coder 3", project_default=True)
 @graph_argument
 @click.argument("old", metavar="MOMENT")
 @click.argument("new", metavar="[MOMENT]", required=False)
@@ -56,7 +56,7 @@ def diff(client: BlockingClient, graph: str, old: str, new: str | None) -> objec
     return client.graph(graph).diff(_moment(old), None if new is None else _moment(new))
 
 
-@command(history, "history revert agent:coder 3 --node api")
+@command(history, "history revert agent:coder 3 --node api", project_default=True)
 @graph_argument
 @click.argument("moment")
 @click.option("--node", help="Only this node's properties.")
@@ -68,7 +68,7 @@ def revert(
     return client.graph(graph).revert(_moment(moment), node=node, cause=cause)
 
 
-@command(history, "history supersede agent:coder h1 h2 --source api")
+@command(history, "history supersede agent:coder h1 h2 --source api", project_default=True)
 @graph_argument
 @click.argument("old")
 @click.argument("new")

@@ -53,7 +53,9 @@ def _fact_command(
         for_user = arguments_of(operation, omit=("graph", *omit))(wraps(action)(on_user))
         command(memory, f"memory {verb} jane@example.com {example}")(_user_argument(for_user))
         for_graph = arguments_of(operation, omit=omit)(wraps(action)(on_graph))
-        return command(None, f"{name or verb} notes {example}", name or verb)(for_graph)
+        return command(None, f"{name or verb} notes {example}", name or verb, project_default=True)(
+            for_graph
+        )
 
     return decorate
 
@@ -113,7 +115,7 @@ def restore(graph: BlockingGraph, **options: Any) -> object:
     return _shown(graph.restore(**options))
 
 
-@command(None, 'learn notes "I moved from Boston to Denver" --speaker Dana')
+@command(None, 'learn notes "I moved from Boston to Denver" --speaker Dana', project_default=True)
 @graph_argument
 @click.argument("messages", nargs=-1)
 @_file_option

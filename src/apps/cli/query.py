@@ -36,7 +36,11 @@ def _graph(
     return client.graph(name) if version is None else client.graph(name).as_of(version)
 
 
-@command(None, "query team:core 'MATCH (n:Service {name: $name}) RETURN n.port' -p name=api")
+@command(
+    None,
+    "query team:core 'MATCH (n:Service {name: $name}) RETURN n.port' -p name=api",
+    project_default=True,
+)
 @click.argument("graph")
 @click.argument("text", metavar="[QUERY]", required=False)
 @click.option(
@@ -87,7 +91,7 @@ def query(
         run(_standard_input() if text in (None, "-") else text or "")
 
 
-@command(None, "schema team:core")
+@command(None, "schema team:core", project_default=True)
 @click.argument("graph")
 @_as_of_option
 def schema(client: BlockingClient, graph: str, as_of: int | None) -> object:

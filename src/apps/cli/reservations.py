@@ -13,14 +13,18 @@ from .options import wants_json
 reservations = click.Group("reservations", help="Reserve files, so that two never edit one.")
 
 
-@command(reservations, "reservations add team:core 'src/pay/**' --reason 'Split checkout'")
+@command(
+    reservations,
+    "reservations add team:core 'src/pay/**' --reason 'Split checkout'",
+    project_default=True,
+)
 @arguments_of(ops.ReserveFiles, omit=["cause"])
 def add(client: BlockingClient, graph: str, **fields: Any) -> object:
     """Reserve glob patterns, all or none, or renew them."""
     return _rows(client.graph(graph).reserve(**fields))
 
 
-@command(reservations, "reservations release team:core 'src/pay/**'")
+@command(reservations, "reservations release team:core 'src/pay/**'", project_default=True)
 @arguments_of(ops.ReleaseFiles, positional=["patterns"], omit=["lost"])
 def release(client: BlockingClient, graph: str, holder: str | None, **fields: Any) -> object:
     """End your reservations of these patterns, or all of them."""

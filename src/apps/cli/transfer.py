@@ -46,7 +46,7 @@ def import_(
     return _import_all(client, folder, **options)
 
 
-@command(None, "export team:core core.epigraph")
+@command(None, "export team:core core.epigraph", project_default=True)
 @graph_argument
 @click.argument("file")
 @_format_option([name for name, format in FORMATS.items() if format.write])

@@ -2,19 +2,20 @@
 
 import asyncio
 from datetime import datetime
+from functools import partial
 
 from msgspec import Struct
 
+from ...client.api.streams import read_each
 from ...shared.contracts.base import Name
 from ...shared.contracts.channels import DescribeChannel, GetCursor, ReadMessages
-from ...shared.errors import AccessDenied, NotFound, ShardUnavailable, StorageError
 from ...shared.names import short_name
 from ..forms import Body
 from ..http.endpoints import endpoint
 from ..http.pool import Caller
 from .drawings import MAX_LABEL_CHARS
 from .pages import API
-from .scan import GRAPHS_AT_ONCE, CardLimit, Found
+from .scan import CardLimit, Found
 
 MAX_DESCRIBED = 1000  # describing a conversation loads its channel
 MAX_PARTICIPANTS = 8  # no more fit a line of the list
@@ -48,10 +49,11 @@ async def conversations(caller: Caller, body: ListConversations) -> Found[Conver
     """Lists the live conversations and then the closed ones, each with the latest first."""
     channels = caller.client.channels
     live, closed = await asyncio.gather(channels.list(), channels.closed(limit=body.limit))
-    described: list[Conversation] = []
-    for start in range(0, min(len(live), MAX_DESCRIBED), GRAPHS_AT_ONCE):
-        batch = live[start : min(start + GRAPHS_AT_ONCE, MAX_DESCRIBED)]
-        described += await asyncio.gather(*(_describe(caller, name) for name in batch))
+    missing = [*live.missing, *closed.missing]
+    answers = await read_each(
+        caller.router, live[:MAX_DESCRIBED], partial(_describe, caller), missing
+    )
+    described = [answers.get(name) or Conversation(name) for name in live[:MAX_DESCRIBED]]
     described.sort(key=lambda it: it.active_at.timestamp() if it.active_at else 0, reverse=True)
     items = [
         *described,
@@ -61,22 +63,19 @@ async def conversations(caller: Caller, body: ListConversations) -> Found[Conver
             for it in closed
         ),
     ]
-    return Found(items, [*dict.fromkeys([*live.missing, *closed.missing])])
+    return Found(items, [*dict.fromkeys(missing)])
 
 
 async def _describe(caller: Caller, name: str) -> Conversation:
     call = caller.router.call
-    try:
-        info = await call(DescribeChannel(name))
-        found = Conversation(name, info.topic, info.participants, active_at=info.opened_at)
-        if info.last_message >= info.first_message:
-            for last in (await call(ReadMessages(name, info.last_message - 1, limit=1))).items:
-                found.active_at = last.sent_at
-                found.preview = f"{short_name(last.sender)}: {last.text[:MAX_LABEL_CHARS]}"
-                is_own = last.sender == caller.client.agent
-                found.unread = not is_own and await call(GetCursor(name)) < last.id
-    except (AccessDenied, NotFound, ShardUnavailable, StorageError):  # opening it will say why
-        return Conversation(name)
+    info = await call(DescribeChannel(name))
+    found = Conversation(name, info.topic, info.participants, active_at=info.opened_at)
+    if info.last_message >= info.first_message:
+        for last in (await call(ReadMessages(name, info.last_message - 1, limit=1))).items:
+            found.active_at = last.sent_at
+            found.preview = f"{short_name(last.sender)}: {last.text[:MAX_LABEL_CHARS]}"
+            is_own = last.sender == caller.client.agent
+            found.unread = not is_own and await call(GetCursor(name)) < last.id
     return found
 
 

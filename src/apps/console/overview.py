@@ -41,7 +41,7 @@ async def overview(caller: Caller, body: ReadOverview) -> OverviewPage:
 @endpoint("POST", API + "counts", slow=True)
 async def counts(caller: Caller) -> dict[str, int]:
     """Returns, for each tab, how many things wait there for the caller."""
-    needs, _ = await read_needs(caller.router)
+    needs = await read_needs(caller.router)
     inbox: Inbox[Async] = Inbox(caller.router)
     unread = await inbox.unread()
     return {

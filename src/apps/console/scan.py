@@ -5,16 +5,15 @@ request asks only the next batch of graphs, and those that had answers before. T
 how far it has got, and starts again when it reaches the end.
 """
 
-import asyncio
 from collections.abc import Awaitable, Callable
 from datetime import datetime
 from typing import Annotated, Generic, TypeVar
 
 from msgspec import Meta, Struct
 
-from ...client.api.streams import read_page
+from ...client.api.streams import read_in_batches, read_page
 from ...shared.contracts.graphs import ListGraphs
-from ...shared.errors import AccessDenied, AuthError, EpigraphError, NotFound, ShardUnavailable
+from ...shared.errors import ShardUnavailable
 from ...shared.limits import MAX_PAGE_ITEMS
 from ...shared.names import PLAIN_KINDS, parse_graph_name
 from ..forms import Body
@@ -27,7 +26,7 @@ T = TypeVar("T")
 
 MAX_CARDS = 1000  # in one column or list; with more, a browser pauses noticeably
 GRAPHS_PER_REQUEST = 500
-GRAPHS_AT_ONCE = 16
+
 
 CardLimit = Annotated[int, Meta(ge=1, le=MAX_CARDS)]
 
@@ -72,27 +71,15 @@ async def scan(
     wanted = {*plain[request.start : end], *request.watched}
     asked = [name for name in plain if name in wanted]
     found: Found[T] = Found([], names.missing, len(plain), end if end < len(plain) else 0)
-
-    async def answer(graph: str) -> list[T]:
-        try:
-            return await ask(graph)
-        except (AccessDenied, NotFound):  # it has no such thing, or has gone
-            return []
-        except (AuthError, ConnectionError):  # every further graph would fail too, and slowly
-            raise
-        except EpigraphError as error:
-            found.missing.append(f"{graph}: {error}")
-            return []
-
-    for start in range(0, len(asked), GRAPHS_AT_ONCE):
-        batch = asked[start : start + GRAPHS_AT_ONCE]
-        for items in await asyncio.gather(*map(answer, batch)):
-            found.items += items
+    async for batch in read_in_batches(caller.router, asked, ask, found.missing):
+        found.items += [item for items in batch.values() for item in items]
         if time_of:
             found.items.sort(key=time_of, reverse=True)
         del found.items[request.limit :]
         if len(found.items) == request.limit and not time_of:
-            if batch[-1] not in plain[end:]:  # the page is full, so later graphs need not be asked
+            if [*batch][-1] not in plain[
+                end:
+            ]:  # the page is full, so later graphs need not be asked
                 found.next = 0
             break
     return found

@@ -1,24 +1,62 @@
 """Agents' presence, merged over the shards, with what they hold on each board."""
 
 from datetime import UTC, datetime
+from typing import NamedTuple
 
 from ...shared.contracts import presence as ops
 from ...shared.contracts.intent import ListTasks
+from ...shared.contracts.intent_records import Task
 from ...shared.contracts.presence import HeldFiles, HeldTask, Presence
-from ...shared.contracts.reservations import ListReservations
-from ...shared.contracts.sessions import ListSessions
-from ...shared.errors import AccessDenied, ShardUnavailable, StorageError
+from ...shared.contracts.reservations import ListReservations, Reservation
+from ...shared.contracts.sessions import ListSessions, Session
 from ...shared.names import team_name
 from ..net.router import Router
 from .sessions import holds_sessions
-from .streams import Page, gather_listing, partial_page, read_page
+from .streams import Page, gather_listing, partial_page, read_each, read_page
 
-_GRAPHS_AT_ONCE = 16
 _NEVER = datetime.fromtimestamp(0, UTC)
 
 
+class Holdings(NamedTuple):
+    """Who works on one graph, and what they hold."""
+
+    sessions: list[Session]
+    tasks: list[Task]
+    """The tasks that are in progress or await verification."""
+    reservations: list[Reservation]
+
+
 async def read_presence(router: Router) -> Page[Presence]:
-    views, missing = await gather_listing(router, ops.ListPresence())
+    missing: list[str] = []
+    agents = await read_agents(router, await read_holdings(router, missing), missing)
+    return partial_page(agents, missing)
+
+
+async def read_holdings(router: Router, missing: list[str]) -> dict[str, Holdings]:
+    """Return the holdings of each graph with a board, reservations or sessions.
+
+    What gives no answer is noted in `missing`.
+    """
+
+    async def read(graph: str) -> Holdings:
+        held = ListTasks(graph, ["in_progress", "awaiting_verification"])
+        return Holdings(
+            await router.call(ListSessions(graph)) if holds_sessions(graph) else [],
+            await read_page(router.route(graph), held, None),
+            await router.call(ListReservations(graph)),
+        )
+
+    graphs, unlisted = await gather_listing(router, ops.ListWorkGraphs())
+    missing += unlisted
+    return await read_each(router, sorted(graphs), read, missing)
+
+
+async def read_agents(
+    router: Router, holdings: dict[str, Holdings], missing: list[str]
+) -> list[Presence]:
+    """Return the agents and the sessions, sorted by id, each with what it holds."""
+    views, unlisted = await gather_listing(router, ops.ListPresence())
+    missing += unlisted
     agents: dict[str, Presence] = {}
     for view in views:
         agent = agents.setdefault(view.id, view)
@@ -26,34 +64,17 @@ async def read_presence(router: Router) -> Page[Presence]:
         agent.last_seen = max(filter(None, (agent.last_seen, view.last_seen)), default=None)
         if (view.status_at or _NEVER) > (agent.status_at or _NEVER):
             agent.status, agent.status_at = view.status, view.status_at
-    graphs, unlisted = await gather_listing(router, ops.ListWorkGraphs())
-    missing += unlisted
-
-    async def add_holdings(graph: str) -> None:
-        try:
-            for session in await router.call(ListSessions(graph)) if holds_sessions(graph) else ():
-                team = graph.removeprefix(team_name(""))
-                agents[session.id] = Presence(
-                    session.id, True, session.active_at, "", None, None, [team]
-                )
-            held = ListTasks(graph, ["in_progress", "awaiting_verification"])
-            tasks = await read_page(router.route(graph), held, None)
-            reservations = await router.call(ListReservations(graph))
-        except AccessDenied:  # The caller lost its access after the graph was listed.
-            return
-        except (ShardUnavailable, StorageError) as error:
-            missing.append(f"graph {graph!r} was left out: {error}")
-            return
-        for task in tasks:
+    for graph, held in holdings.items():
+        team = graph.removeprefix(team_name(""))
+        for session in held.sessions:
+            agents[session.id] = Presence(
+                session.id, True, session.active_at, "", None, None, [team]
+            )
+    for graph, held in holdings.items():
+        for task in held.tasks:
             if holder := agents.get(task.holder or ""):
                 holder.tasks.append(HeldTask(graph, task.node.node_id, task.node.title, task.state))
-        for it in reservations:
+        for it in held.reservations:
             if holder := agents.get(it.holder):
                 holder.files.append(HeldFiles(graph, it.pattern, it.shared, it.expires_at))
-
-    for start in range(0, len(graphs), _GRAPHS_AT_ONCE):
-        await router.gather([*map(add_holdings, graphs[start : start + _GRAPHS_AT_ONCE])])
-    for agent in agents.values():
-        agent.tasks.sort(key=lambda task: task.graph)
-        agent.files.sort(key=lambda files: files.graph)
-    return partial_page(map(agents.__getitem__, sorted(agents)), missing)
+    return [agents[id] for id in sorted(agents)]

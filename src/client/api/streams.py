@@ -1,7 +1,7 @@
 """Pages, iterators over listings, and live feeds."""
 
 from collections import deque
-from collections.abc import Awaitable, Callable, Generator, Iterable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Generator, Iterable, Sequence
 from typing import Any, Generic, Self, TypeVar
 
 from msgspec.structs import replace
@@ -9,12 +9,15 @@ from msgspec.structs import replace
 from ...shared.contracts.base import Request
 from ...shared.contracts.feeds import Feed, GetEpoch, Poll, check_epoch
 from ...shared.contracts.records import Listing
+from ...shared.errors import AccessDenied, AuthError, EpigraphError, NotFound, ShardUnavailable
 from ...shared.limits import MAX_PAGE_ITEMS, MAX_WAIT_SECS
 from ..net.router import Link, Router
 from .modes import run_now
 
 T = TypeVar("T")
 S = TypeVar("S")
+
+GRAPHS_AT_ONCE = 16
 
 
 class Page(list[T]):
@@ -74,6 +77,46 @@ async def gather_listing(router: Router, request: Request[Listing[T]]) -> tuple[
     )
     missing += [sentence for page in pages for sentence in page.missing]
     return [item for page in pages for item in page], missing
+
+
+async def read_each(
+    router: Router, graphs: Sequence[str], read: Callable[[str], Awaitable[T]], missing: list[str]
+) -> dict[str, T]:
+    """Return what `read` gives for each graph that answers. See `read_in_batches`."""
+    batches = read_in_batches(router, graphs, read, missing)
+    return {graph: it async for batch in batches for graph, it in batch.items()}
+
+
+async def read_in_batches(
+    router: Router, graphs: Sequence[str], read: Callable[[str], Awaitable[T]], missing: list[str]
+) -> AsyncIterator[dict[str, T]]:
+    """Call `read` for a few graphs at a time, and yield each batch's results by graph.
+
+    A graph that has gone since it was listed, or that the caller may no longer read, is left out.
+    So is one that fails, and a sentence about it is added to `missing`.
+    """
+    down: dict[Link, ShardUnavailable] = {}  # asking these again would only fail again, and slowly
+
+    async def read_one(graph: str) -> dict[str, T]:
+        shard = router.link_for(graph)
+        failure: EpigraphError | None = down.get(shard)
+        if failure is None:
+            try:
+                return {graph: await read(graph)}
+            except (AccessDenied, NotFound):
+                return {}
+            except AuthError:
+                raise
+            except ShardUnavailable as error:
+                failure = down[shard] = error
+            except EpigraphError as error:
+                failure = error
+        missing.append(f"graph {graph!r} was left out: {failure}")
+        return {}
+
+    for start in range(0, len(graphs), GRAPHS_AT_ONCE):
+        found = await router.gather([*map(read_one, graphs[start : start + GRAPHS_AT_ONCE])])
+        yield {graph: it for one in found for graph, it in one.items()}
 
 
 class Stream(Generic[T]):

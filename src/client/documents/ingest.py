@@ -18,7 +18,7 @@ from ...shared.contracts import events
 from ...shared.contracts import graphs as ops
 from ...shared.contracts.history import SupersedeNode
 from ...shared.contracts.records import Node
-from ...shared.documents import CONTAINS, DOCUMENT_PREFIX, LINKS_TO, Ingested, source_of
+from ...shared.documents import CONTAINS, DOCUMENT_PREFIX, LINKS_TO, Ingested
 from ...shared.errors import InvalidRequest
 from ...shared.limits import MAX_ID_CHARS, MAX_PAGE_ITEMS
 from ...shared.parts import part_id
@@ -38,6 +38,7 @@ _READERS_VERSION = b"2"  # it is part of each digest, so that a new version read
 _MAX_SOURCE_CHARS = MAX_ID_CHARS - 64  # a source is part of its passages' ids
 _RENAME_SIMILARITY = 0.5  # the share of its text that a file keeps if it counts as renamed
 _MAX_HOLDERS = 64  # of one text, to compare; boilerplate may be in thousands of files
+_READS_AT_ONCE = 32
 _DATE_FIELDS = ("at", "date", "created")
 # Epigraph gives these properties a meaning, so front matter does not set them.
 _RESERVED = {"type", "title", "source", "digest", "front_matter", "broken_links"}
@@ -146,14 +147,15 @@ class _Run:
         to_link = {source: file.document for source, file in self._changed.items()}
         if self._gone or self._renamed or any(map(self._changes_names, self._changed)):
             to_link |= await off_loop(self._router, self._parse_unchanged)
-        # Reading the stored links scans every edge, and a new document has none.
-        has_broken = any(it.properties.get("broken_links") for it in self._stored.values())
-        if to_link and (has_broken or not self._stored.keys().isdisjoint(to_link)):
-            await self._load_links()
         for source, document in to_link.items():
             links = await off_loop(self._router, resolver.resolve_all, source, document)
+            id = DOCUMENT_PREFIX + source
+            if source in self._stored:
+                await self._load_links([id])
             if source in self._changed or self._links_differ(self._stored[source], links):
                 old = await self._stored_passages(source) if source in self._stored else []
+                if links.of_document or self._stored_links[id]:  # it has all its passages' links
+                    await self._load_links([passage.id for passage in old])
                 await off_loop(self._router, self._put_document, source, document, links, old)
             self._report_broken(source, links.broken)
         for source in self._unchanged:
@@ -163,7 +165,7 @@ class _Run:
             for source in sorted(
                 self._stored.keys() - self._collection.readers.keys() - self._gone
             ):
-                self._mend_links(source, resolver)
+                await self._mend_links(source, resolver)
         removals = [events.DropNode(DOCUMENT_PREFIX + source) for source in sorted(self._gone)]
         edits = [*self._node_edits, *self._edge_edits, *removals]
         upload, parts, last = await stage(self._link, self._graph, edits)
@@ -218,11 +220,18 @@ class _Run:
         request = ops.ListNodes(self._graph, where, MAX_PAGE_ITEMS, part_of=owner)
         return await read_page(self._link, request, None)
 
-    async def _load_links(self) -> None:
-        request = ops.ListEdges(self._graph, where=pack({"type": LINKS_TO}), limit=MAX_PAGE_ITEMS)
-        for edge in await read_page(self._link, request, None):
-            if source_of(edge.source) and edge.target.startswith(DOCUMENT_PREFIX) and not edge.key:
-                self._stored_links[edge.source][edge.target] = edge.properties
+    async def _load_links(self, ids: list[str]) -> None:
+        """Reads the links that start at these documents or passages."""
+        where = pack({"type": LINKS_TO})
+
+        async def load(id: str) -> None:
+            request = ops.ListEdges(self._graph, id, where=where, limit=MAX_PAGE_ITEMS)
+            for edge in await read_page(self._link, request, None):
+                if edge.target.startswith(DOCUMENT_PREFIX) and not edge.key:
+                    self._stored_links[id][edge.target] = edge.properties
+
+        for start in range(0, len(ids), _READS_AT_ONCE):
+            await self._router.gather([*map(load, ids[start : start + _READS_AT_ONCE])])
 
     def _put_document(
         self, source: str, document: Document, links: ResolvedLinks, old_passages: list[Node]
@@ -269,11 +278,12 @@ class _Run:
             if len(stored[target]) == 1:  # an edge with more properties than its type is a user's
                 self._edge_edits.append(events.DropEdge(id, target, LINKS_TO, ""))
 
-    def _mend_links(self, source: str, resolver: LinkResolver) -> None:
+    async def _mend_links(self, source: str, resolver: LinkResolver) -> None:
         """Links a document that is not part of this run to the new ones that it was missing."""
         node, broken = self._stored[source], []
         for text in node.properties.get("broken_links", ()):
             if (target := resolver.resolve(source, Link.parse(text))) in self._changed:
+                await self._load_links([node.id])
                 self._put_links(
                     node.id, {*self._stored_links[node.id], f"{DOCUMENT_PREFIX}{target}"}
                 )

@@ -18,7 +18,7 @@ from urllib.parse import quote, urlsplit
 import msgspec
 
 from ...shared.contracts.base import GraphOperation, Request
-from ...shared.errors import EpigraphError, Moved, ShardUnavailable, error_from_wire
+from ...shared.errors import Moved, ShardUnavailable, error_from_wire
 from ...shared.wire.auth import Credentials
 from ...shared.wire.placement import Endpoint
 from .async_link import AsyncLink
@@ -50,6 +50,7 @@ class _Connection:
         self._url, self._prefix = url, parts.path.rstrip("/")
         self._http = kind(parts.netloc, timeout=_CONNECT_SECS)
         self._used_at, self._pid = monotonic(), os.getpid()
+        self.is_interrupted = False
 
     @property
     def is_reusable(self) -> bool:
@@ -64,6 +65,8 @@ class _Connection:
         try:
             if self._http.sock is None:
                 self._http.connect()
+            if self.is_interrupted:  # before it had a socket to shut down
+                raise ConnectionAbortedError("the call was cancelled")
             self._http.sock.settimeout(timeout)
             was_sent, headers = True, {"authorization": f"Bearer {token}"}
             self._http.request("POST" if body else "GET", self._prefix + path, body, headers)
@@ -74,7 +77,12 @@ class _Connection:
             doubt = "; the write may have been applied" if was_sent and writes else ""
             message = f"the gateway at {self._url} is unavailable ({error}){doubt}"
             raise ShardUnavailable(message) from None
+        except BaseException:  # such as Ctrl-C. The next call must not get this one's reply.
+            self._http.close()
+            raise
         self._used_at = monotonic()
+        if self.is_interrupted:  # too late to stop the reply, but nobody will use it again
+            self._http.close()
         if response.status == 200:
             return reply
         try:
@@ -87,6 +95,7 @@ class _Connection:
 
     def interrupt(self) -> None:
         """End a request that another thread waits for. The gateway then cancels the call."""
+        self.is_interrupted = True
         if open_socket := self._http.sock:
             with suppress(OSError):
                 socket.socket.shutdown(open_socket, socket.SHUT_RDWR)
@@ -120,18 +129,19 @@ class _GatewayLink:
     ) -> R:
         connection = self._take_connection()
         try:
-            reply = await self._send(
-                connection,
-                f"{CALL_PATH}?shard={quote(self.endpoint.name)}",
-                self._credentials().token,
-                bytes(pack_call(1, request, cause)),
-                self._timeout + request.duration(),
-                request.writes,
-            )
-        except EpigraphError:  # a refused call leaves the connection ready for the next
-            self._idle.append(connection)
-            raise
-        self._idle.append(connection)
+            return await self._exchange(connection, request, cause)
+        finally:
+            self._release(connection)
+
+    async def _exchange(self, connection: _Connection, request: Request[R], cause: str | None) -> R:
+        reply = await self._send(
+            connection,
+            f"{CALL_PATH}?shard={quote(self.endpoint.name)}",
+            self._credentials().token,
+            bytes(pack_call(1, request, cause)),
+            self._timeout + request.duration(),
+            request.writes,
+        )
         try:
             result: R = RESULT_DECODERS[type(request)](msgspec.Raw(reply))
         except UNDECODABLE as error:
@@ -145,6 +155,10 @@ class _GatewayLink:
 
     async def _send(self, connection: _Connection, *arguments: Any) -> bytes:
         return connection.send(*arguments)
+
+    def _release(self, connection: _Connection) -> None:
+        if not connection.is_interrupted:
+            self._idle.append(connection)
 
     def _take_connection(self) -> _Connection:
         with suppress(IndexError):
@@ -178,8 +192,18 @@ class BlockingGatewayLink(_GatewayLink):
     gather, sleep = staticmethod(BlockingLink.gather), staticmethod(BlockingLink.sleep)
 
     async def race(self, links: Sequence[Self], request: Request[R], cause: str | None) -> R:
-        calls = [self._threads.submit(asyncio.run, link.call(request, cause)) for link in links]
-        return next(as_completed(calls)).result()
+        racers = {}
+        try:
+            for link in links:
+                connection = link._take_connection()
+                exchange = link._exchange(connection, request, cause)
+                racers[self._threads.submit(asyncio.run, exchange)] = link, connection
+            return next(as_completed(racers)).result()
+        finally:
+            for call, (link, connection) in racers.items():
+                if not call.done():
+                    connection.interrupt()
+                link._release(connection)
 
 
 def shards_behind(url: str, token: str) -> list[str]:

@@ -5,8 +5,10 @@ import shlex
 import subprocess
 from pathlib import Path
 
+import click
 import pytest
 
+from epigraph.apps.cli.common import command, graph_argument
 from epigraph.apps.hosts.project import Checkout, HostOptions, Record, record_text
 
 BOARD = "team:shop"
@@ -89,6 +91,7 @@ def test_a_graph_that_is_named_is_still_used(result):
         "remember team:a",
         "forget decay --floor 0.9",
         "history retention --days 1",
+        "call history.compact",
         "call history.erase_graph",
         "call history.purge_nodes --prefix f",
         "call graph.reconcile []",
@@ -101,3 +104,18 @@ def test_a_graph_is_never_assumed_where_that_could_destroy_or_mislead(result, ru
 def test_outside_a_project_the_graph_is_required(run, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert "Missing argument 'GRAPH'" in run("facts")[2]
+
+
+def test_a_new_command_needs_its_graph_until_it_says_otherwise():
+    def made(**declared):
+        return command(click.Group(), "wipe", **declared)(graph_argument(lambda client, graph: 0))
+
+    assert not made().takes_default_graph
+    assert made(project_default=True).takes_default_graph
+
+
+@pytest.mark.parametrize("name", ["search", "context"])
+def test_a_graph_before_a_query_gets_a_hint(run, name):
+    status, _, errors = run(name, "wiki", "which port")
+    assert status == 2
+    assert "--graph NAME" in errors

@@ -5,6 +5,7 @@ import subprocess
 
 from tests.support.daemons import COMMAND
 from tests.support.fleets import busy_fleet
+from tests.support.requests import sent  # noqa: F401
 
 
 def overview(run, *flags):
@@ -78,3 +79,17 @@ def test_watch_prints_again_when_something_changes(run, daemon):
             assert json.loads(watching.stdout.readline())["news"][0]["text"] == "A new fact"
         finally:
             watching.kill()
+
+
+def test_nothing_is_asked_twice(run, daemon, sent):  # noqa: F811
+    with busy_fleet(daemon):
+        sent.clear()
+        overview(run)
+        assert len(sent) == len({*map(repr, sent)}) > 10
+
+
+def test_a_goal_is_news_only_until_the_next_look(run):
+    for title in "Launch", "Grow":
+        goal = json.loads(run("intent", "add", "team:shop", "goal", f"title={title}", "--json")[1])
+        assert run("intent", "complete", "team:shop", goal["id"])[0] == 0
+        assert [it["text"] for it in overview(run)["news"]] == [title]

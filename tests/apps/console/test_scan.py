@@ -52,7 +52,7 @@ async def test_a_shard_that_is_down_is_named_and_the_others_are_shown(start_daem
 
 
 async def test_the_latest_decision_comes_first_whatever_its_graph(shared_daemon, monkeypatch):
-    monkeypatch.setattr(scan, "GRAPHS_AT_ONCE", 1)
+    monkeypatch.setattr("epigraph.client.api.streams.GRAPHS_AT_ONCE", 1)
     async with shared_daemon.connect() as admin:
         for name in ("b", "a", "c"):
             intent = admin.graph(name).intent

@@ -2,11 +2,13 @@
 
 import asyncio
 import multiprocessing
+import threading
+import time
 
 import pytest
 
 import epigraph
-from epigraph.client.net.gateway_link import shards_behind
+from epigraph.client.net.gateway_link import _Connection, shards_behind
 
 
 def test_a_blocking_client_has_its_tokens_rights_and_its_own_errors(gateway):
@@ -68,3 +70,34 @@ async def test_a_client_reaches_every_shard_behind_a_gateway(start_daemon, start
         gateway.process.wait()
         with pytest.raises(epigraph.ShardUnavailable, match="the gateway at"):
             await client.inbox.unread()
+
+
+def test_a_blocking_wait_ends_its_polls_of_the_other_shards(
+    start_daemon, start_gateway, monkeypatch
+):
+    gateway = start_gateway([start_daemon(), start_daemon()])
+    reader, sender = gateway.agent(), gateway.agent()
+    options = {"gateway": gateway.url, "endpoints": shards_behind(gateway.url, reader.token)}
+    waiting, send = set(), _Connection.send
+
+    def watched(connection, *arguments):
+        waiting.add(connection)
+        try:
+            return send(connection, *arguments)
+        finally:
+            waiting.remove(connection)
+
+    with (
+        epigraph.connect_sync(token=reader.token, **options) as client,
+        epigraph.connect_sync(token=sender.token, **options) as sending,
+    ):
+        monkeypatch.setattr(_Connection, "send", watched)
+        later = threading.Timer(0.3, sending.channels.direct(reader.id).send, ["hello"])
+        later.start()
+        assert [message.text for message in client.inbox.wait(30)] == ["hello"]
+        later.join()
+        deadline = time.monotonic() + 5
+        while waiting and time.monotonic() < deadline:
+            time.sleep(0.01)
+        assert not waiting
+        assert len(client.inbox.unread()) == 1

@@ -8,7 +8,9 @@ import pytest
 
 from epigraph import InvalidRequest, NotFound
 from epigraph.client.documents.readers import read_document
+from epigraph.shared.contracts.graphs import ListEdges
 from tests.support.daemons import COMMAND
+from tests.support.requests import sent  # noqa: F401
 
 GUIDE = """\
 ---
@@ -318,3 +320,13 @@ def test_watch_keeps_a_folder_in_step(shared_daemon, notes, write):
         finally:
             watcher.kill()
     assert sources(notes) == ["v/b.md", "v/new/c.md"]
+
+
+def test_a_changed_document_reads_only_its_own_links(notes, folder, write, sent):  # noqa: F811
+    notes.ingest(folder)
+    sent.clear()
+    notes.ingest(write({"sub/set up.md": "See the [answers](../faq.md)."}))
+    sources = [it.source for it in sent if isinstance(it, ListEdges)]
+    assert len(sources) == 2  # the document and its passage
+    assert all(source and "set up.md" in source for source in sources)
+    assert [link for link in links(notes) if link[0] == "set up"] == [("set up", "faq")]
