@@ -89,13 +89,21 @@ class EdgeTable:
     def _block(self, number: int) -> Steps[EdgeBlock]:
         block, edges, first = EdgeBlock(), self._edges, number * _BLOCK_SLOTS
         for source in range(len(edges.targets))[first : first + _BLOCK_SLOTS]:
-            for target, link in zip(edges.targets[source], edges.links_from(source), strict=True):
-                for type, key, packed in keyed_edges(link):
+            targets = edges.targets[source]
+            if (links := edges.links[source]) and type(links) is bytes:  # its edges are all alike
+                block.sources.extend([source] * len(targets))
+                block.targets.extend(targets)
+                block.types.extend([int(self.strings.cell(PAYLOADS[links][1])[1])] * len(targets))
+                block.packed += [links] * len(targets)
+                yield
+                continue
+            for target, link in zip(targets, edges.links_from(source), strict=True):
+                for kind, key, packed in keyed_edges(link):
                     if key:
                         block.keys[len(block.packed)] = key
                     block.sources.append(source)
                     block.targets.append(target)
-                    block.types.append(int(self.strings.cell(type)[1]))
+                    block.types.append(int(self.strings.cell(kind)[1]))
                     block.packed.append(packed)
                     yield
         return block

@@ -1,13 +1,16 @@
 """Finds and counts a node's edges by direction and type, in pieces that suit one step."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import partial
 from itertools import chain, compress, islice
+from typing import TypeVar
 
 from ...shared.contracts.graphs import Direction, EdgeTypes
 from ...shared.limits import SLICE_ITEMS
 from .adjacency import Adjacency, PairEdges, edges_of
 from .payloads import edge_type
+
+T = TypeVar("T")
 
 Types = frozenset[str] | None
 """The edge types to follow, or None for all."""
@@ -64,6 +67,16 @@ def neighbours_of_all(
             elif count_edges(types, edges.link(source, slot)):
                 found.append(source)
     return found
+
+
+def add_unseen(seen: set[T], items: Iterable[T]) -> list[T]:
+    """Add items to a set, and return those that were new to it, in their order."""
+    new = []
+    for item in items:  # faster than any pipeline of builtins, which would hash each item thrice
+        if item not in seen:
+            seen.add(item)
+            new.append(item)
+    return new
 
 
 def degrees(edges: Adjacency, slot: int, direction: Direction, types: Types) -> Iterator[int]:

@@ -8,6 +8,7 @@ from array import array
 from bisect import bisect_left, insort
 from collections.abc import Callable, Collection, Hashable, Sequence
 from functools import lru_cache, partial
+from types import GenericAlias
 from typing import Any, Protocol
 
 import msgspec
@@ -22,6 +23,9 @@ ENTRY_BYTES = 130
 """The memory that one entry of a dict takes, with its key."""
 
 _SCALARS = (str, int, float, bool)
+_ARRAY_PREFIX = b"\xdd"  # in MessagePack, for an array whose length follows in four bytes
+
+_define_holder = partial(msgspec.defstruct, "Property", [("value", Any, None)], gc=False)
 
 
 class Slots(Protocol):
@@ -33,14 +37,30 @@ class Slots(Protocol):
 
 
 @lru_cache(1024)
+def _holder(key: str) -> Any:
+    """Return a class that decodes one property into `value`, or None if the key allows none."""
+    try:
+        return _define_holder(rename={"value": key})
+    except ValueError:  # msgspec takes no quote, backslash or control character in a field's name
+        return None
+
+
+@lru_cache(1024)
 def property_reader(key: str) -> Callable[[bytes], Any]:
     """Return a function that decodes just one property, as the `value` attribute of its result."""
-    holder = partial(msgspec.defstruct, "Property", [("value", Any, None)], gc=False)
-    try:
-        return msgspec.msgpack.Decoder(holder(rename={"value": key})).decode
-    except ValueError:  # msgspec takes no quote, backslash or control character in a field's name
-        plain = holder()
-        return lambda packed: plain(unpack(packed).get(key))
+    if holder := _holder(key):
+        return msgspec.msgpack.Decoder(holder).decode
+    plain = _define_holder()
+    return lambda packed: plain(unpack(packed).get(key))
+
+
+@lru_cache(1024)
+def property_list_reader(key: str) -> Callable[[Sequence[bytes]], list[Any]]:
+    """Like `property_reader`, for many nodes' properties in one call."""
+    if not (holder := _holder(key)):
+        return lambda packed: [*map(property_reader(key), packed)]
+    decode = msgspec.msgpack.Decoder(GenericAlias(list, holder)).decode
+    return lambda packed: decode(b"".join([_ARRAY_PREFIX, len(packed).to_bytes(4), *packed]))
 
 
 class Lazy:

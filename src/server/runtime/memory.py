@@ -11,6 +11,7 @@ from contextlib import suppress
 from time import monotonic, process_time, thread_time
 from weakref import WeakKeyDictionary
 
+from ...shared.limits import MIB
 from ..concurrency.steps import watch_load
 from ..concurrency.worker import Worker
 from ..store.cache import GraphCache
@@ -19,6 +20,8 @@ _KEEP_SECS = 30  # long enough that restarts take only a few percent of the time
 # Releasing pages blocks allocations, so the next release waits this many times as long as it took.
 _REST_FACTOR = 200
 _WORK_SECS = 0.05  # the CPU time to use before another release is worthwhile
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from malloc.h
+_LARGEST_KEPT_BYTES = 32 * MIB  # the most that glibc accepts
 
 
 class MemoryBudget:
@@ -56,6 +59,17 @@ class MemoryBudget:
             seconds = await asyncio.to_thread(_release_free_pages)
             self._rested_at = monotonic() + _REST_FACTOR * seconds
             self._released_at = process_time()
+
+
+def keep_freed_memory() -> None:
+    """Have glibc keep large freed blocks for reuse, until `MemoryBudget.balance` releases them.
+
+    By itself, it returns them to the system at once. Work on large arrays then spends half of its
+    time on faulting in the same pages again. See mallopt(3).
+    """
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(_M_MMAP_THRESHOLD, _LARGEST_KEPT_BYTES)
+        mallopt(_M_TRIM_THRESHOLD, 2 * _LARGEST_KEPT_BYTES)
 
 
 def _release_free_pages() -> float:

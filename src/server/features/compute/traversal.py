@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable, Collection, Iterable
 from functools import partial
 from heapq import heappop, heappush
-from itertools import chain, filterfalse
+from itertools import chain
 from math import inf
 from operator import itemgetter
 
@@ -12,7 +12,7 @@ from ....shared.contracts.graphs import Direction, EdgeTypes
 from ...concurrency.steps import Steps
 from ...graph.adjacency import keyed_edges
 from ...graph.model import Graph
-from ...graph.neighbours import Types, neighbours, neighbours_of_all, type_set
+from ...graph.neighbours import Types, add_unseen, neighbours, neighbours_of_all, type_set
 from ...runtime.call import Call, handler
 from ...runtime.long_calls import run_steps
 from .negatives import Negatives, negatives_of
@@ -69,11 +69,7 @@ def _neighbourhood(graph: Graph, request: ops.GetNeighbourhood) -> Steps[list[li
             if at_once is None:  # one of them is a hub
                 runs = chain.from_iterable(map(_adjacent_in(graph, direction, request.type), nodes))
             for others in runs:
-                if new := [*filterfalse(seen.__contains__, others)]:
-                    expected = len(seen) + len(new)
-                    seen.update(new)
-                    if len(seen) < expected:  # it holds a node twice
-                        new = [*dict.fromkeys(new)]
+                if new := add_unseen(seen, others):
                     reached += new
                     level += itemgetter(*new)(graph.ids) if len(new) > 1 else [graph.ids[new[0]]]
                 yield

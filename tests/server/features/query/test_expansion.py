@@ -36,11 +36,23 @@ def test_a_step_need_not_make_its_relationships(web, pattern):
         "(c) RETURN count(DISTINCT c), count(DISTINCT c.v), count(DISTINCT c.id), max(c.s)",
         "(c:A) WHERE c <> a AND c.v >= 1 RETURN count(*), count(c.v), sum(c.i), avg(a.i)",
         "(c) WHERE c.s <> a.s AND (c.i < 4 OR c.v = 'a') RETURN count(DISTINCT c.s), min(c.i)",
+        '(c) WHERE c.id > a.id AND 3 < c.i RETURN c.s, a.i, count(c.`"`) ORDER BY c.s, a.i',
     ):
         start = "MATCH (a) WHERE id(a) IN ['n0', 'n1', 'n2', 'n699'] MATCH "
         # Passing the path on makes every step keep its relationships.
         with_path = f"{start}p = (a){pattern}{rest.replace('RETURN', 'WITH * RETURN')}"
         assert web.query(f"{start}(a){pattern}{rest}") == web.query(with_path), rest
+
+
+def test_a_scan_reads_many_nodes_as_it_reads_one(graph, table):
+    graph.query(
+        "UNWIND range(1, 300) AS i CREATE (:A:B {i: i, `a\"b`: i, day: date('2020-01-01')})"
+    )
+    graph.query("MATCH (n) WHERE n.i > 100 DELETE n")
+    match = "MATCH (n:B) WHERE n.`a\"b` <= 50 AND n.day > date('2019-01-01')"
+    assert table(f"{match} RETURN count(n), sum(n.i), max(n.day).year") == [(50, 1275, 2020)]
+    written = "MATCH (m {i: 1}) SET m.i = 1001 WITH m MATCH (n:A) WHERE n.i > 99 RETURN sum(n.i)"
+    assert table(written) == [(1101,)]
 
 
 @pytest.mark.parametrize("arrow", ["->", "-"])

@@ -5,6 +5,7 @@ the engine, once for each distinct string.
 """
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import reduce
 from typing import Any
 
@@ -278,6 +279,10 @@ class Evaluator:
 def _read(column: Column, nodes: Nodes) -> Vector:
     # Copies, since a column cannot grow while an array looks into it.
     kinds, numbers = np.array(column.kinds), np.array(column.numbers)
+    if len(nodes.positions) > len(kinds) and not nodes.has_nulls:
+        # With more rows than nodes, it is less work to convert the cells before they are repeated.
+        with suppress(Unsupported):  # the cells that the rows have may still be of one kind
+            return of_cells(kinds, numbers, column.strings).take(nodes.positions)
     return of_cells(nodes.select(kinds), nodes.select(numbers), column.strings)
 
 

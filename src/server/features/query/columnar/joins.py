@@ -20,6 +20,8 @@ def expand(step: Expand, batch: Batch, view: View) -> Batch:
     edges = AllEdges(view)
     types = [edges.strings.codes.get(type, 0) for type in step.types]
     wanted = mask_of(np.array(types, np.intp), len(edges.strings.values)) if types else None
+    if wanted is not None and wanted[1:].all():  # the graph has no other type
+        wanted = None
     arguments = sources, edges, step.direction, wanted
     if isinstance(step, ExpandTrails):
         rows, ends = compute(_MOST_ROWS, _trails, *arguments, step.rules.least, step.rules.most)
@@ -87,7 +89,10 @@ def _join(
     for near, far in sides.get(direction) or sides["out"] + sides["in"]:
         fits = occurs.take(near) if types is None else occurs.take(near) & types.take(edges.types)
         chosen = np.flatnonzero(fits & (near != far) if parts else fits)  # a loop counts once
-        parts.append((chosen, near.take(chosen), far.take(chosen)))
+        is_all = len(chosen) == len(near)
+        parts.append(
+            (chosen, near, far) if is_all else (chosen, near.take(chosen), far.take(chosen))
+        )
     positions, nears, fars = (
         parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
     )

@@ -4,7 +4,8 @@ from array import array
 from bisect import bisect
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import chain
+from itertools import accumulate, chain
+from operator import attrgetter
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -29,6 +30,7 @@ SORTING = 12
 
 _INLINE_WORK = 250_000  # items in one simple pass: a millisecond or two
 _CHUNK_ROWS = 512
+_PIECES_PER_STEP = 32
 _EDGE_ARRAYS = ("sources", "targets", "types")
 _MOST_DIRECT_CODES = 1_000_000  # grouping takes an array with an item for each
 
@@ -199,12 +201,14 @@ class AllEdges:
         table = self._table = view.graph.indexes.edge_table(view.graph)
         complete(table.catch_up())
         if table.joined is None:
-            keys: dict[int, str] = {}
-            first = 0
-            for block in ticking(table.blocks):
-                keys.update((first + at, key) for at, key in ticking(block.keys.items()))
-                first += len(block.sources)
-            parts = [[getattr(it, name) for it in table.blocks] for name in _EDGE_ARRAYS]
+            firsts = accumulate((len(it.sources) for it in table.blocks), initial=0)
+            keys = {
+                first + at: key
+                for first, block in zip(firsts, table.blocks, strict=False)
+                if block.keys
+                for at, key in ticking(block.keys.items())
+            }
+            parts = [[*map(attrgetter(name), table.blocks)] for name in _EDGE_ARRAYS]
             table.joined = *[_joined(pieces, np.intp) for pieces in parts], keys
         self.sources, self.targets, self.types, self.keys = table.joined
         self.strings = table.strings
@@ -228,11 +232,13 @@ class Edges(Elements):
                 yield Edge(among.sources.item(at), among.targets.item(at), type, key)
 
 
-def _joined(pieces: list[Any], kind: Any) -> Array:
+def _joined(pieces: "list[array[Any]]", kind: Any) -> Array:
     joined, end = np.empty(sum(map(len, pieces)), kind), 0
-    for piece in ticking(pieces):
-        start, end = end, end + len(piece)
-        joined[start:end] = piece
+    for first in ticking(range(0, len(pieces), _PIECES_PER_STEP)):
+        some = pieces[first : first + _PIECES_PER_STEP]
+        items = np.frombuffer(b"".join(some), some[0].typecode)
+        start, end = end, end + len(items)
+        joined[start:end] = items
     return joined
 
 

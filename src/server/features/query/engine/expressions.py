@@ -43,7 +43,7 @@ if TYPE_CHECKING:
 Evaluate = Callable[[Row], Value]
 
 _SMALL_BYTES = 1024  # reading so few is too quick to be worth a call of `tick`
-_COMPARISONS: dict[str, Callable[..., Value]] = {"=": eq, "<>": ne, **ORDERINGS}
+COMPARISONS: dict[str, Callable[..., Value]] = {"=": eq, "<>": ne, **ORDERINGS}
 
 
 @dataclass(frozen=True)
@@ -269,10 +269,10 @@ def _operation(expression: s.Operation, operands: list[Evaluate]) -> Evaluate:
         except _REFUSALS as error:
             raise _located(error, at) from None
 
-    if symbol not in _COMPARISONS:
+    if symbol not in COMPARISONS:
         return general
     left_of, right_of = operands
-    of_plain = _COMPARISONS[symbol]
+    of_plain = COMPARISONS[symbol]
     fixed = getattr(expression.operands[1], "value", None)
 
     def compare(row: Row) -> Value:

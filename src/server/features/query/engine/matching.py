@@ -8,13 +8,14 @@ from typing import NamedTuple
 from ..greenlets import tick, ticking
 from . import syntax as s
 from .expressions import compile_expression
+from .fans import FEW_NODES, Fan, Fans, runs_of
 from .operators import Operator, Rows
 from .values import Edge, Node, Row, Value
 from .view import Candidates, View
 
 REVERSED: dict[s.Direction, s.Direction] = {"out": "in", "in": "out", "both": "both"}
 
-_FEW_NODES = 16  # checking so many takes no longer than asking another index
+_FEW_CANDIDATES = 16  # checking so many takes no longer than asking another index
 
 
 class Seek(NamedTuple):
@@ -39,6 +40,12 @@ class Scan(Operator):
             yield from self.fill(row, self.candidates(row))
 
     def fill(self, row: Row, slots: Candidates) -> Rows:
+        if len(slots) < FEW_NODES:
+            return self._one_by_one(row, slots)
+        exists = row[0].packed.__getitem__
+        return Fans(self.slot.index, ((row, [*filter(exists, run)]) for run in runs_of(slots)))
+
+    def _one_by_one(self, row: Row, slots: Candidates) -> Rows:
         index, packed = self.slot.index, row[0].packed
         for slot in slots:
             tick()
@@ -50,11 +57,11 @@ class Scan(Operator):
         view: View = row[0]
         best = view.all_slots()
         for look_up in self._lookups:
-            if len(best) > _FEW_NODES:
+            if len(best) > _FEW_CANDIDATES:
                 found = look_up(row)
                 best = found if found is not None and len(found) < len(best) else best
         for label in self._labels:
-            if len(best) > _FEW_NODES:
+            if len(best) > _FEW_CANDIDATES:
                 best = min(best, view.labelled(label), key=len)
         return best
 
@@ -99,8 +106,11 @@ def _sought(view: View, seek: Seek, values: Value) -> Candidates | None:
     return dict.fromkeys(ticking(chain.from_iterable(filter(None, found))))
 
 
-def _without_one(slots: Iterable[int], unwanted: int) -> Iterator[int]:
+def _without_one(slots: Iterable[int], unwanted: int) -> Iterable[int]:
     """Leaves out the first occurrence of a slot. A parallel edge may lead there again."""
+    if type(slots) is tuple and unwanted in slots:
+        at = slots.index(unwanted)
+        return slots[:at] + slots[at + 1 :]
     rest = iter(slots)
     return chain(iter(rest.__next__, unwanted), rest)
 
@@ -128,7 +138,7 @@ class Expand(Operator):
     def run(self, rows: Rows, start: Row) -> Rows:
         if self.keeps_edges or self.into or self._has_lists:
             return self._with_edges(rows, start[0])
-        return self._without_edges(rows, start[0])
+        return Fans(self.target.index, self._without_edges(rows, start[0]))
 
     def _with_edges(self, rows: Rows, view: View) -> Rows:
         source, edge_slot, target = self.source.index, self.edge.index, self.target.index
@@ -143,9 +153,9 @@ class Expand(Operator):
                     row[edge_slot], row[target] = edge, Node(other)
                     yield row
 
-    def _without_edges(self, rows: Rows, view: View) -> Rows:
-        source, target = self.source.index, self.target.index
-        direction, types, others = self.direction, self.types, self._others
+    def _without_edges(self, rows: Rows, view: View) -> Iterator[Fan]:
+        source, target, others = self.source.index, self.target.index, self._others
+        direction, types = self.direction, self.types
         for row in rows:
             tick()
             slot = row[source].slot
@@ -156,8 +166,12 @@ class Expand(Operator):
                 enters = edge.target == slot and direction != "out"
                 if (leaves or enters) and (edge.type in types or not types):
                     ends = _without_one(ends, edge.target if leaves else edge.source)
-            for row[target] in map(Node, ends):
-                yield row
+            if type(ends) is tuple and len(ends) < FEW_NODES:
+                for row[target] in map(Node, ends):
+                    yield row, None
+            else:
+                for run in runs_of(ends):
+                    yield row, run
 
     def used(self, row: Row) -> set[Edge]:
         used: set[Edge] = set()

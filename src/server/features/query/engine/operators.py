@@ -14,7 +14,8 @@ from ..errors import QueryError, syntax_error
 from ..greenlets import buffer, tick, ticking
 from . import syntax as s
 from .aggregates import AGGREGATES, Aggregate, Distinct
-from .expressions import Evaluate, Planned, compile_expression, compile_items, truth
+from .expressions import Planned, compile_expression, compile_items, truth
+from .fans import Compiled, Fans, compile_for_fans, in_batches
 from .sorting import sort_in_turns
 from .symbols import PREDICATES
 from .values import INTEGERS, Row, Seen, Value, group_key, name_of, order_key
@@ -23,7 +24,6 @@ Rows = Iterable[Row]
 Output = tuple[s.Slot, s.Expression]
 
 _SPARE_ROWS = 512  # a sort with a limit reads so many rows between dropping those past it
-_BATCH_ROWS = 128
 
 
 class Operator:
@@ -79,13 +79,18 @@ def _texts(expressions: Iterable[s.Expression]) -> str:
 class Filter(Operator):
     def __init__(self, condition: s.Expression) -> None:
         self.condition, self.inner = condition, _subqueries([condition])
-        self._test = compile_expression(condition)
+        self._compiled = compile_for_fans(condition)
+        self._test = self._compiled.of_row
         self._is_boolean = isinstance(condition, s.HasLabels | s.Logical) or (
             isinstance(condition, s.Operation) and condition.symbol in PREDICATES
         )
 
     def run(self, rows: Rows, start: Row) -> Rows:
-        return filter(self._test, rows) if self._is_boolean else self._checking(rows)
+        if not self._is_boolean:
+            return self._checking(rows)
+        if isinstance(rows, Fans) and self._compiled.of_fan:
+            return rows.where(self._compiled)
+        return filter(self._test, rows)
 
     def _checking(self, rows: Rows) -> Rows:
         return (row for row in rows if truth(self._test(row), self.condition.at))
@@ -126,12 +131,12 @@ class Unwind(Operator):
         return self._source.text
 
 
-def _argument(call: s.Call) -> Evaluate:
+def _argument(call: s.Call) -> Compiled:
     """Compiles what an aggregate takes from each row: a value, a pair, or None to skip the row."""
-    first, *others = map(compile_expression, call.operands)
-    if not others:
-        return first
-    return lambda row: None if (value := first(row)) is None else (value, others[0](row))
+    if len(call.operands) == 1:
+        return compile_for_fans(*call.operands)
+    first, second = map(compile_expression, call.operands)
+    return Compiled(lambda row: None if (value := first(row)) is None else (value, second(row)))
 
 
 class Group(Operator):
@@ -139,8 +144,8 @@ class Group(Operator):
 
     def __init__(self, keys: Sequence[Output], calls: Sequence[tuple[s.Slot, s.Call]]) -> None:
         self.keys, self.calls = keys, calls
-        self._keys = [compile_expression(key) for _, key in keys]
-        self._arguments = [*enumerate(_argument(call) for _, call in calls)]
+        self._keys = [compile_for_fans(key) for _, key in keys]
+        self._arguments = [_argument(call) for _, call in calls]
         self._slots = [slot.index for slot, _ in (*keys, *calls)]
 
     def run(self, rows: Rows, start: Row) -> Rows:
@@ -153,26 +158,27 @@ class Group(Operator):
 
     def _by_keys(self, rows: Rows) -> Iterable[tuple[list[Value], list[Aggregate]]]:
         groups: dict[Hashable, tuple[list[Value], list[Aggregate]]] = buffer({})
-        for row in rows:
-            keys = [key(row) for key in self._keys]
-            if (group := groups.get(hashed := tuple(map(group_key, keys)))) is None:
-                group = groups[hashed] = keys, self.aggregates()
-            for position, argument in self._arguments:
-                if (value := argument(row)) is not None:
-                    try:
-                        group[1][position].add(value)
-                    except QueryError as error:
-                        raise error.near(self.calls[position][1].at) from None
+        width = len(self._keys)
+        for columns in in_batches(rows, self._keys + self._arguments):
+            hashes = zip(*[map(group_key, it) for it in columns[:width]])  # noqa: B905
+            for hashed, values in ticking(zip(hashes, zip(*columns))):  # noqa: B905
+                if (group := groups.get(hashed)) is None:
+                    group = groups[hashed] = [*values[:width]], self.aggregates()
+                for position, aggregate in enumerate(group[1]):
+                    if (value := values[width + position]) is not None:
+                        try:
+                            aggregate.add(value)
+                        except QueryError as error:
+                            raise error.near(self.calls[position][1].at) from None
         return groups.values()
 
     def _in_one_group(self, rows: Rows) -> list[Aggregate]:
         """Adds the values in batches, for which most aggregates need no Python loop."""
-        aggregates, rows, arguments = self.aggregates(), iter(rows), self._arguments
-        while values := [it(row) for row in islice(rows, _BATCH_ROWS) for _, it in arguments]:
-            for position, aggregate in enumerate(aggregates):
-                own = values[position :: len(aggregates)]
+        aggregates = self.aggregates()
+        for columns in in_batches(rows, self._arguments):
+            for position, values in enumerate(columns):
                 try:
-                    aggregate.add_all([value for value in own if value is not None])
+                    aggregates[position].add_all([it for it in values if it is not None])
                 except QueryError as error:
                     raise error.near(self.calls[position][1].at) from None
         return aggregates

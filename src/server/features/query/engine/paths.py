@@ -5,14 +5,16 @@ A *trail* is a chain that uses no relationship twice, which is what a pattern ma
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, count, islice
+from itertools import chain, count
 from math import ceil, isfinite
 from typing import Any
 
+from ....graph.neighbours import add_unseen
 from ..errors import past_limit
 from ..greenlets import buffer, tick, ticking
 from . import syntax as s
 from .expressions import compile_expression, truth
+from .fans import Fans, runs_of
 from .matching import REVERSED, Expand
 from .operators import Rows
 from .values import NUMBER, Edge, Node, Row
@@ -22,7 +24,6 @@ Neighbours = Callable[[int], Iterator[tuple[Edge, int]]]
 """Yields each edge that a search may follow from a node, with its other end."""
 
 _MAX_PATH_EDGES = 20_000  # freeing the stack of a longer one would stall the event loop
-_BATCH_NODES = 512
 _LARGE_SEARCH_NODES = 20_000  # a larger search is freed in steps
 
 
@@ -58,12 +59,6 @@ class PathRules:
     @property
     def has_tests(self) -> bool:
         return bool(self.edge_tests or self.node_tests)
-
-
-def _batches(slots: Iterator[int]) -> Iterator[list[int]]:
-    while batch := [*islice(slots, _BATCH_NODES)]:
-        tick()
-        yield batch
 
 
 def _too_long(pending: list[Any]) -> Exception:
@@ -235,13 +230,9 @@ class Reach(ExpandTrails):
 
     def run(self, rows: Rows, start: Row) -> Rows:
         target = self.target.index
-        for row in rows:
-            reached = chain.from_iterable(self._levels(row))
-            if not self.into:
-                for row[target] in map(Node, reached):
-                    yield row
-            elif row[target].slot in reached:
-                yield row
+        if not self.into:
+            return Fans(target, ((row, slots) for row in rows for slots in self._levels(row)))
+        return (row for row in rows if row[target].slot in chain.from_iterable(self._levels(row)))
 
     def _levels(self, row: Row) -> Iterator[list[int]]:
         view: View = row[0]
@@ -258,17 +249,16 @@ class Reach(ExpandTrails):
                 break
             if view.profile and not neighbours:
                 view.profile.reads[id(self)] += len(frontier)
-            reached, frontier = iter(frontier), []
+            reached, frontier = frontier, []
             if neighbours:
-                others: Iterator[int] = (other for it in reached for _, other in neighbours(it))
+                batches = runs_of(other for it in reached for _, other in neighbours(it))
             else:
-                each = (view.all_ends(it, self.direction, self.types) for it in _batches(reached))
-                others = chain.from_iterable(each)
-            for batch in _batches(others):
-                new = [slot for slot in dict.fromkeys(batch) if slot not in seen]
-                seen.update(new)
-                frontier += new
-                yield new
+                each = (view.all_ends(it, self.direction, self.types) for it in runs_of(reached))
+                batches = chain.from_iterable(map(runs_of, each))
+            for batch in batches:
+                if new := add_unseen(seen, batch):
+                    frontier += new
+                    yield new
         if may_turn_back:
             lengths = (search.length for _, search in self.cycles(row))
             if any(it is not None and (most is None or it < most) for it in lengths):

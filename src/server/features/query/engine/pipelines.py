@@ -5,6 +5,7 @@ from functools import cache
 from importlib import import_module
 from typing import Any
 
+from ....runtime.memory import keep_freed_memory
 from ..greenlets import in_thread
 from .matching import Scan
 from .operators import Operator, Pipeline, Rows, run_operators
@@ -16,6 +17,7 @@ _MANY_NODES = 500  # below this, NumPy's cost for each call outweighs its speed
 @cache
 def _columnar() -> Any:
     """Imports the columnar engine on first use, so that NumPy does not slow the daemon's start."""
+    keep_freed_memory()
     return in_thread(import_module, "..columnar.operators", __package__)
 
 

@@ -13,6 +13,7 @@ from typing import Any
 from msgspec import Struct
 
 from .....shared.contracts.query import MAX_LIST_ITEMS, MAX_STRING_CHARS
+from ....graph.neighbours import add_unseen
 from ..errors import QueryError, past_limit, type_error
 from ..greenlets import buffer, tick, ticking
 from . import temporal
@@ -286,8 +287,7 @@ class Seen:
         part, *others = self._parts
         if others or len(part) + len(keys) >= _SHORT_LIST_ITEMS:
             return [*filter(self.add, keys)]
-        part.update(new := [key for key in dict.fromkeys(keys) if key not in part])
-        return new
+        return add_unseen(part, keys)
 
 
 def from_stored(value: Any) -> Value:

@@ -1,6 +1,6 @@
 """A query's access to its graph: nodes and edges by slot, and the indexes over them."""
 
-from collections.abc import Awaitable, Callable, Collection, Hashable, Iterable, Iterator
+from collections.abc import Awaitable, Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from itertools import chain, compress, islice
 from operator import itemgetter
 from time import time_ns
@@ -209,20 +209,23 @@ class View:
             return edges.targets[slot] if PAYLOADS[link][1] in types or not types else ()
         if direction == "in" and not edges.has_parallels:
             sources = edges.sources[slot]
-            if len(sources) < _FEW_EDGES and (not types or self._have_only(sources, types)):
+            if len(sources) <= _RUN_EDGES and self._have_only(sources, types):
                 return sources
             return self._sources(slot, types) if types else ticking(sources)
+        if direction == "both" and not edges.has_parallels and edges.link(slot, slot) is None:
+            return chain(self.ends(slot, "out", types), self.ends(slot, "in", types))
         return map(itemgetter(1), self._steps(slot, direction, types, None))
 
     def all_ends(
-        self, slots: list[int], direction: Direction, types: Collection[str]
+        self, slots: Sequence[int], direction: Direction, types: Collection[str]
     ) -> Iterable[int]:
         """Returns the `ends` of each of the slots, one after another."""
         edges = self.graph.edges
-        if direction == "out" and self.is_unchanged and not edges.has_parallels:
-            ends = edges.targets.joined(slots, _JOINED_EDGES)
-            with_edges = filter(edges.targets.stored.__getitem__, slots)
-            if ends is not None and (not types or self._have_only(with_edges, types)):
+        if direction != "both" and self.is_unchanged and not edges.has_parallels:
+            leaves = direction == "out"
+            ends = (edges.targets if leaves else edges.sources).joined(slots, _JOINED_EDGES)
+            sources = filter(edges.targets.stored.__getitem__, slots) if leaves else ends
+            if ends is not None and self._have_only(sources or (), types):
                 return ends
         return chain.from_iterable(self.ends(slot, direction, types) for slot in ticking(slots))
 
@@ -240,13 +243,14 @@ class View:
 
     def _have_only(self, sources: Iterable[int], types: Collection[str]) -> bool:
         """Whether it is known, without reading each, that all their edges have these types."""
-        checked = None
-        for link in map(self.graph.edges.links.__getitem__, sources):
-            if link is not checked and not (
-                link and type(link) is bytes and PAYLOADS[link][1] in types
-            ):
-                return False
-            checked = link
+        if not types:
+            return True
+        links, checked = self.graph.edges.links, None
+        for source in sources:
+            if (link := links[source]) is not checked:
+                if not (link and type(link) is bytes and PAYLOADS[link][1] in types):
+                    return False
+                checked = link
         return True
 
     def _steps(
