@@ -77,14 +77,21 @@ def reporting(label: str) -> Iterator[dict[str, Any]]:
             warn(warning)
 
 
-def connect(**defaults: Any) -> BlockingClient:
-    """Connects as the options or the environment say, or else to the current project's daemon."""
+def connect(*, as_session: bool = False, **defaults: Any) -> BlockingClient:
+    """Connects as the options or the environment say, or else to the current project's daemon.
+
+    With `as_session`, a command that a coding agent runs in its shell acts as the agent's session.
+    """
     from ...client.api.client import connect_sync  # `workspace check` must start without it
 
     options = given_options()
     is_chosen = any(it in options or os.getenv(variable_name(it)) for it in _DAEMON_SETTINGS)
     if not is_chosen and (project := current_project()):
         options |= project.connection
+    if as_session and "agent" not in options:
+        from ..hosts.shell import session_of_shell
+
+        options["agent"] = session_of_shell(options)
     return connect_sync(**options, **defaults)
 
 

@@ -40,7 +40,7 @@ def list_agents(client: BlockingClient) -> object:
     return client.agents.list()
 
 
-@command(agents, "agents presence --as coder")
+@command(agents, "agents presence --as coder", as_session=True)
 def presence(client: BlockingClient) -> object:
     """Show who is connected, what each says it is doing, and the tasks and files that it holds."""
     found = client.agents.presence()

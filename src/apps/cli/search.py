@@ -26,8 +26,9 @@ def _within_project(client: BlockingClient, arguments: dict[str, Any]) -> dict[s
     names_graphs = arguments.pop("everywhere") or arguments["graphs"] or arguments.get("roots")
     if names_graphs or not (project := current_project()):
         return arguments
-    conversations = conversations_name(project.agent or account_of(client.agent), project.team)
-    own = project.board, team_channel_name(project.team), conversations
+    accounts = sorted(project.accounts()) if project.agent else [account_of(client.agent)]
+    conversations = (conversations_name(account, project.team) for account in accounts)
+    own = project.board, team_channel_name(project.team), *conversations
     readable = [name for name in own if name in client.graphs(name)]
     return arguments | {"graphs": readable or [project.board]}
 

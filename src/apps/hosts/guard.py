@@ -14,9 +14,10 @@ from ...shared.errors import ShardUnavailable
 from ...shared.names import OPERATOR, account_of, short_name
 from .changes import staged_changes
 from .host_process import open_sessions
-from .known import GIT, HOSTS
+from .known import GIT
 from .project import LocalSockets, Project
 from .relay import deadline_secs
+from .shell import keys_in_environment
 
 COMMIT_REFUSED = 3
 """The exit status. Python never ends with it by itself, as it might if Epigraph is uninstalled."""
@@ -99,9 +100,7 @@ def _committer(client: Client[Blocking], project: Project, key: str | None) -> s
 
 def _calling_session() -> tuple[str, str | None]:
     """Return the host and the key of the session whose shell runs git, if there is one."""
-    in_environment = {
-        name: key for name, it in HOSTS.items() if (key := os.getenv(it.session_variable or ""))
-    }
+    in_environment = keys_in_environment()
     # One host may run inside another, and the nearest one is meant.
     for process in psutil.Process().parents():
         host, keys = open_sessions(process.pid)

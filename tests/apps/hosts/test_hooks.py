@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 from itertools import count
+from unittest.mock import patch
 
 import pytest
 
@@ -247,3 +248,24 @@ def test_work_goes_on_while_the_daemon_hangs_or_is_down(daemon):
 )
 def test_private_text_is_left_out(text, kept):
     assert without_private(text) == kept
+
+
+def test_an_agents_shell_shows_only_its_project_and_speaks_as_its_session(machine, epigraph):
+    roots = [machine.repository(f"{name}{next(_numbers)}") for name in ("shop", "bank")]
+    for root in roots:
+        epigraph(root, "setup", "claude-code", "--agent", "both")
+    shop, bank = (Session(machine, root).start() for root in roots)
+    shop.turn("Why do we stock the walnut?")
+
+    def in_shell(session, *words):
+        with patch.dict(machine.environment, CLAUDE_CODE_SESSION_ID=session.key):
+            return epigraph(session.folder, *words)
+
+    in_shell(shop, "channels", "send", "human", "Out of walnut")
+    in_shell(shop, "remember", "A walnut costs a cent")
+    assert shop.name in epigraph(shop.folder, "inbox")
+    assert "stock the walnut" in in_shell(shop, "search", "walnut")
+    assert "walnut" in in_shell(shop, "overview", "--since", "2020-01-01")
+    for words in ["search", "walnut"], ["overview", "--since", "2020-01-01"], ["inbox"]:
+        assert "walnut" not in in_shell(bank, *words)
+    assert roots[0].name not in in_shell(bank, "agents", "presence")

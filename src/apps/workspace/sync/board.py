@@ -294,6 +294,7 @@ class TaskLists:
         bases |= {id: (it.title, it.state) for id, it in (shown | new).items()}
         for id in bases.keys() - self.tasks.keys() if takes_new else ():
             del bases[id]  # so that a purged task's title does not stay on disk
+            self._run.folder.discard(layout.PACK)
 
 
 def _brief(task: Item | BoardTask) -> str:

@@ -113,6 +113,9 @@ class StoredDocuments:
             (f"{slot.marker}{text}\n" for text in texts if _short_digest(text) == slot.typed), ""
         )
 
+    def was_purged(self, slot: Slot) -> bool:
+        return not self._graph.history(slot.id)
+
     def write(self, path: str, stored: StoredDocument, text: str) -> bool:
         """Stores a file's text in one batch, and returns whether anything changed.
 
@@ -247,7 +250,10 @@ def _sync(run: Run, documents: StoredDocuments, path: str, new_lessons: list[str
     if text not in (local, stored.text):
         state.merging[path] = digest(text), stored.text
         run.save()
-    if local and not text:
+    if any(map(documents.was_purged, stored.removed)):
+        run.folder.discard(layout.PACK)  # it may quote the entry, and the next boot builds it again
+    # If the file is empty only because its entries are gone, a copy would keep the purged ones.
+    if local and not text and not (stored.removed and local == base):
         run.set_aside(path, local)
     elif forgotten := "".join(map(documents.as_typed, stored.removed)):
         run.set_aside(path, forgotten)

@@ -5,6 +5,7 @@ A refusal looks the same whether or not the taxonomy exists.
 
 from ....shared.contracts.base import Access
 from ....shared.contracts.taxonomy_records import EVERYONE, LedgerEntry, TaxonomyPolicy
+from ....shared.names import is_session
 from ...concurrency.waiting import when_ready
 from ...graph.model import GRANT_PREFIX
 from ...runtime.call import Call
@@ -22,7 +23,7 @@ def authorize(call: Call, *, to_propose: bool = False) -> TaxonomyIndex:
         admitted, need = role_of(call) != "reader", "write"
     else:
         admitted, need = call.core.gate.may_read(call.agent, call.request.graph), "read"
-    if not (admitted or _is_among(call, _policy(call).open_to)):
+    if not (admitted or _is_among(call, _open_to(call, to_propose))):
         remedy = f"ask for a {need} grant, or to be in its taxonomy's `open_to`"
         raise denial(call.agent, call.request, remedy)
     return index_of(call)
@@ -53,6 +54,16 @@ def why_not_reviewer(call: Call, entry: LedgerEntry | None) -> str | None:
     if entry and entry.agent == call.agent:
         return "it is its own proposal, so another must review it"
     return None
+
+
+def _open_to(call: Call, to_propose: bool) -> list[str]:
+    """Returns who may use the taxonomy without access to its graph.
+
+    A proposal can add a node that all its users see, so for a session, which is kept to its
+    project, being open to everyone is not enough.
+    """
+    is_confined = to_propose and is_session(call.agent)
+    return [it for it in _policy(call).open_to if not (is_confined and it == EVERYONE)]
 
 
 def _policy(call: Call) -> TaxonomyPolicy:

@@ -84,6 +84,17 @@ def test_a_persons_removed_lesson_is_set_aside_but_a_purged_one_is_gone(space, o
     assert [path for path, content in space.files().items() if b"confidential" in content] == []
 
 
+def test_a_purge_of_a_files_only_entry_leaves_no_copy_aside_or_in_the_pack(space, operator):
+    space.init("coder")
+    space.write("lessons.md", "- Confidential\n")
+    space.sync()
+    assert "Confidential" in space.build_pack().text
+    [lesson] = space.graph.find("Lesson")
+    operator.graph(space.graph.name).purge(lesson.id)
+    space.settle()
+    assert [path for path, content in space.files().items() if b"Confidential" in content] == []
+
+
 def test_a_workspace_is_rebuilt_with_an_equal_pack_and_the_two_stay_in_step(space, make_space):
     space.init("coder")
     space.write("./SOUL.md", "In the root\n")

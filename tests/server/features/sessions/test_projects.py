@@ -110,3 +110,14 @@ async def test_presence_and_the_directory_name_no_other_project(admin, agent, sh
     assert [it.teams for it in await bank.agents.list()] == [["bank"]]
     for insider in (shop, admin):
         assert "cracking a walnut" in [it.status for it in await insider.agents.presence()]
+
+
+async def test_a_session_adds_nothing_to_the_shared_taxonomy_unless_asked(admin, shop):
+    await admin.taxonomy().init()
+    await admin.taxonomy().teach([("Ship it", "ops/deploy.staging")])
+    taxonomy, axes = shop.taxonomy(), {"walnut": {"name": "walnut"}}
+    assert (await taxonomy.classify("Ship it")).source == "cache"
+    with pytest.raises(AccessDenied, match="open_to"):
+        await taxonomy.propose("Crack it", "ops/walnut", axes=axes)
+    await admin.taxonomy().configure(open_to=["*", "team:shop"])
+    assert await taxonomy.propose("Crack it", "ops/walnut", axes=axes) == "approved"
