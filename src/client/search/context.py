@@ -8,7 +8,7 @@ many fit, and then the finished text is counted whole, because tokens need not a
 import heapq
 import re
 from collections.abc import Awaitable, Hashable, Iterable
-from functools import cache, partial
+from functools import partial
 from math import ceil
 
 from msgspec import Struct
@@ -22,7 +22,7 @@ from ..api.batch import names
 from ..net.router import Link, Router
 from .hits import Options, Shards, merge_coverage, on_each, over_shards, prepare, with_vectors
 from .layout import Layout, Line, arranged, conversation_of, cut_mark
-from .tokens import Count, Tokenizer, counter, most_that_fit
+from .tokens import Count, Tokenizer, cached, counter, most_that_fit
 
 # The first fetch asks for enough items of this size to fill the budget. Edges' lines are short, and
 # a second fetch would repeat all the work.
@@ -189,7 +189,7 @@ class _Page:
         self.taken = 0
         """How many items of the merged ranking the page has used up."""
         self._rankings, self._layout, self._budget = rankings, layout, budget
-        self._count = cache(count)
+        self._count = cached(count)
         self._complete = all(ranking.complete for ranking in rankings)
         numbered = ([(at, item) for item in it.items] for at, it in enumerate(rankings))
         merged = [*heapq.merge(*numbered, key=lambda pair: -pair[1].score)][:limit]

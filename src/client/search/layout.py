@@ -15,7 +15,7 @@ closing tags that prompts are fenced with.
 import json
 import re
 from collections.abc import Hashable, Iterable
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -81,17 +81,11 @@ class Layout:
 
     def headings(self, item: Item, before: Item | None) -> str:
         """Returns the headings that go between two items' lines."""
-        if (
-            before
-            and before.at == item.at
-            and conversation_of(before) == conversation_of(item)
-            and before.graph == item.graph
-        ):
-            return ""
-        conversation = _conversation_heading(item)
         if before is None or before.graph != item.graph:
-            return (f"graph {quoted(item.graph)}\n" if self._names_graphs else "") + conversation
-        return conversation if conversation != _conversation_heading(before) else ""
+            graph = f"graph {quoted(item.graph)}\n" if self._names_graphs else ""
+            return graph + _conversation_heading(item)
+        is_same = _conversation_and_day(before) == _conversation_and_day(item)
+        return "" if is_same else _conversation_heading(item)
 
     def text(self, lines: list[Line]) -> str:
         """Returns the lines in the order given, with their headings."""
@@ -170,6 +164,8 @@ def dates(at: datetime | None, until: datetime | None, now: datetime | None = No
 
 def escaped(text: str) -> str:
     """Returns stored text in a form that is safe inside one line of a prompt."""
+    if text.isprintable() and "<" not in text:
+        return text
     return _FENCE.sub(r"<\\", _printable(text.replace("\n", "\\n")))
 
 
@@ -231,6 +227,8 @@ def _described(properties: Properties) -> str:
 
 
 def _value(value: object) -> str:
+    if isinstance(value, str):
+        return escaped(value)
     if isinstance(value, list) and value and all(isinstance(it, str) for it in value):
         return "; ".join(map(escaped, value))
     plain = _as_json(value)
@@ -241,7 +239,7 @@ def _remarks(item: Item, now: datetime | None) -> list[str]:
     """Returns what a line says of its item before the content: its time, and how whole it is."""
     remarks = []
     if item.turn and item.at:
-        remarks.append(f"{item.at.astimezone(UTC):%H:%M}")
+        remarks.append(item.at.astimezone(UTC).time().isoformat("minutes"))
     elif item.at or item.until:
         remarks.append(f"({dates(item.at, item.until, now)})")
     if item.partial:
@@ -256,12 +254,18 @@ def _joined(*words: str) -> str:
     return " ".join(filter(None, words)) + "\n"
 
 
-def _conversation_heading(item: Item) -> str:
+def _conversation_and_day(item: Item) -> tuple[str, date | None] | None:
     if not item.turn:
+        return None
+    return str(item.turn.conversation), item.at and item.at.astimezone(UTC).date()
+
+
+def _conversation_heading(item: Item) -> str:
+    if not (found := _conversation_and_day(item)):
         return ""
-    day = f" on {item.at.astimezone(UTC).date()} (UTC)" if item.at else ""
-    conversation = str(item.turn.conversation)
-    return f"conversation{f' {name(conversation)}' if conversation else ''}{day}\n"
+    conversation, day = found
+    words = "conversation", conversation and name(conversation), f"on {day} (UTC)" if day else ""
+    return _joined(*words)
 
 
 def _printable(text: str) -> str:

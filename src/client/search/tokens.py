@@ -24,6 +24,8 @@ GPT2 = "gpt2"
 """The default. The tokenizers of newer models give most texts fewer tokens than it does."""
 
 _ESTIMATED_TOKEN = re.compile(rb" ?(?:[A-Z]?[a-z]{1,5}|[0-9]{1,2}|.)", re.DOTALL)
+# GPT-2 always makes such a line feed a token of its own.
+_LONE_LINE_FEED = re.compile(r"\n(?<=\S\n)(?!\s)")
 _SLICE_CHARS = 20_000  # tiktoken's time is quadratic in the length of a word
 
 
@@ -36,6 +38,8 @@ def count_tokens(text: str) -> int:
     if is_thin_client():
         return len(_ESTIMATED_TOKEN.findall(text.encode(errors="replace")))
     encode = _gpt2().encode_ordinary
+    if len(text) <= _SLICE_CHARS:
+        return len(encode(text))
     starts = range(0, len(text), _SLICE_CHARS)
     return sum(len(encode(text[at : at + _SLICE_CHARS])) + (at > 0) for at in starts)
 
@@ -48,6 +52,22 @@ def counter(tokenizer: Tokenizer) -> tuple[str, Count]:
         return getattr(tokenizer, "__name__", "the caller's"), tokenizer
     require_full_package("loading a tokenizer")
     return os.fspath(tokenizer), _load(os.fspath(tokenizer))
+
+
+def cached(count: Count) -> Count:
+    """Returns a function that gives what `count` does, and remembers its results.
+
+    With the default tokenizer it remembers each line, so a text of known lines costs little.
+    """
+    remembered = cache(count)
+
+    def by_lines(text: str) -> int:
+        if len(text) > _SLICE_CHARS:
+            return remembered(text)
+        lines = _LONE_LINE_FEED.split(text)
+        return sum(map(remembered, lines)) + len(lines) - 1
+
+    return by_lines if count is count_tokens else remembered
 
 
 def most_that_fit(below: int, budget: int, tokens_of: Callable[[int], int]) -> int | None:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from epigraph.client.search.tokens import count_tokens, counter
+from epigraph.client.search.tokens import cached, count_tokens, counter
 
 _random = random.Random(1)
 TEXTS = {
@@ -37,3 +37,13 @@ def test_the_default_count_is_gpt2s(gpt2, kind):
 @pytest.mark.parametrize("text", ["", "字", "🙂", "ሰላም", "it's", "=" * 999, "ab" * 999, " " * 999])
 def test_it_is_never_less_for_lone_characters_and_long_runs(gpt2, text):
     assert gpt2(text) <= count_tokens(text) <= gpt2(text) * 1.05 + 10
+
+
+@pytest.mark.parametrize("is_thin", [False, True])
+def test_counting_by_lines_changes_no_count(monkeypatch, is_thin):
+    monkeypatch.setattr("epigraph.client.search.tokens.is_thin_client", lambda: is_thin)
+    pieces = ["\n", "\n", " ", "\t", "\r", "\x1c", "\xa0", "\u2028", "a", "'s", "1", "[", ".", "字"]
+    texts = ["".join(_random.choices(pieces, k=8)) for _ in range(3000)]
+    count = cached(count_tokens)
+    for text in [*texts, *TEXTS.values(), "a line\n" * 5000]:
+        assert count(text) == count_tokens(text), text
