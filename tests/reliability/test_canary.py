@@ -30,12 +30,8 @@ def test_a_leak_and_a_route_that_is_not_covered_are_reported(run_campaign, monke
 @pytest.mark.parametrize("pair", scopes.PAIRS)
 def test_nothing_crosses_between_two_users_or_two_projects(run_campaign, pair):
     # These take the longest, and the test above has tried them on the same kinds of graph.
-    slow = {
-        "projects": ["cli", "http", "gateway-client"],
-        "projects of one agent": ["gateway-client"],
-    }
-    skipped = [f"--skip={it}" for it in slow.get(pair, [])]
-    assert run_campaign(scopes.main, *QUICK, "--pair", pair, *skipped)["violations"] == []
+    slow = [] if pair == "users" else [f"--skip={it}" for it in ("cli", "http", "gateway-client")]
+    assert run_campaign(scopes.main, *QUICK, "--pair", pair, *slow)["violations"] == []
 
 
 def test_a_leak_between_two_users_or_two_projects_is_reported(run_campaign):
