@@ -11,6 +11,7 @@ from ..machine import describe_machine
 from ..report import quantity
 from . import (
     capacity,
+    embedding,
     hooks,
     http,
     intent,
@@ -28,6 +29,7 @@ SCENARIOS = {
     for scenario in (
         waiting.commands,
         waiting.contexts,
+        embedding.embedded_folder,
         stalls.busy_daemon,
         stalls.large_batches,
         stalls.slow_disk,
@@ -55,12 +57,20 @@ SCENARIOS = {
         http.http,
         mcp.mcp,
         hooks.hooks,
+        hooks.prompt_hook,
         postgresql.postgresql_writes,
         postgresql.postgresql_failover,
     )
 }
 SLOW = (
-    *("many_graphs", "footprint", "long_history", "large_board", "write_during_a_purge"),
+    *(
+        "many_graphs",
+        "footprint",
+        "long_history",
+        "prompt_hook",
+        "large_board",
+        "write_during_a_purge",
+    ),
     *("lone_overwrites", "epistemic_client", "postgresql_writes", "postgresql_failover"),
 )
 
