@@ -1,13 +1,16 @@
 """One thing at a time made large."""
 
 from pathlib import Path
+from statistics import median
 
 import epigraph
 
-from ..daemons import EpigraphDaemon
+from ..daemons import LARGE_QUOTA, EpigraphDaemon
 from ..inputs import Inputs
 from ..workloads import expect
 from . import GRAPH, Figure, as_agent, in_tasks, load, seconds_for, typical
+
+_MOST_PAGERANK_GROWTH = 150
 
 
 async def large_properties(folder: Path, inputs: Inputs) -> list[Figure]:
@@ -47,6 +50,28 @@ async def hub(folder: Path, inputs: Inputs) -> list[Figure]:
                 "... remove the node": await seconds_for(graph.remove_node("hub")),
             }
     return [Figure(title, seconds, "seconds") for title, seconds in times.items()]
+
+
+async def pagerank_growth(folder: Path, inputs: Inputs) -> list[Figure]:
+    """The top 10 after a write, on a tenth of the large graph and on ten times that graph."""
+    figures: list[Figure] = []
+    for factor in (0.1, 10):
+        nodes, edges = Inputs(inputs.seed, inputs.scale * factor).large_graph()
+        (own := folder / str(factor)).mkdir()
+        with EpigraphDaemon(own, environment=LARGE_QUOTA) as daemon:
+            async with epigraph.connect(**as_agent(daemon), timeout=120) as client:
+                graph, times = client.graph(GRAPH), []
+                await load(graph, nodes, edges)
+                await graph.pagerank(top=10)  # starts the worker
+                for number in range(9):
+                    await load(graph, *inputs.chain(f"new{number}n", 2))
+                    times.append(await seconds_for(graph.pagerank(top=10)))
+        title, seconds, target = f"PageRank's top 10 of {len(nodes):,} nodes", median(times), None
+        if figures:
+            title += f", which takes {seconds / figures[0].value:.0f} times as long"
+            target = _MOST_PAGERANK_GROWTH * figures[0].value
+        figures.append(Figure(title, seconds, "seconds", target))
+    return figures
 
 
 async def long_history(folder: Path, inputs: Inputs) -> list[Figure]:

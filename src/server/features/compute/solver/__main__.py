@@ -6,7 +6,7 @@ from typing import Any
 from .....shared.contracts import algorithms as ops
 from ....concurrency.worker import serve
 from ..job import Job
-from . import centrality, communities, matching, similarity, structure
+from . import centrality, communities, matching, pagerank, similarity, structure
 from .network import Network
 
 _SOLVERS: dict[type, Callable[[Network, Any], object]] = {
@@ -21,7 +21,7 @@ _SOLVERS: dict[type, Callable[[Network, Any], object]] = {
     ops.GetSimilarPairs: similarity.similar_pairs,
     ops.GetDegreeCentrality: centrality.degree,
     ops.GetBetweennessCentrality: centrality.betweenness,
-    ops.GetPageRank: centrality.pagerank,
+    ops.GetPageRank: pagerank.pagerank,
 }
 
 

@@ -1,84 +1,21 @@
-"""Scores nodes by degree, PageRank and betweenness."""
+"""Scores nodes by degree and betweenness."""
 
-from concurrent.futures import ThreadPoolExecutor
-from itertools import count
 from random import Random
 
 import numpy as np
 import rustworkx
-from scipy.sparse import coo_array, csgraph, csr_array
+from scipy.sparse import csgraph, csr_array
 from scipy.sparse.linalg import spsolve_triangular
 
 from .....shared.contracts import algorithms as ops
 from .....shared.errors import LimitExceeded
 from .network import Floats, Ints, Network
 
-# PageRank stops when the errors of all scores together must be below these.
-_ERROR_PER_NODE = 1e-11
-_MAX_ERROR = 1e-6
-_ROUNDING = 1e-14  # rounding alone can change the scores by this much in each step
-
-_CACHED_SCORES = 65_536  # 512 KiB of them, which fit a second-level cache
-_EDGES_FOR_ONE_CORE = 200_000  # with fewer, waking a thread at each step costs what it saves
-
 
 def degree(network: Network, request: ops.GetDegreeCentrality) -> ops.Scores:
     degrees = network.out_degrees + np.bincount(network.targets, minlength=network.size)
     others = network.size - 1
     return network.scores(degrees / others if others > 0 else np.ones(network.size), request.top)
-
-
-def pagerank(network: Network, request: ops.GetPageRank) -> ops.Scores:
-    if not network.size:
-        return {}
-    damping = request.damping
-    first, *others = _transitions(network, request.weight, damping)
-    seeds = network.seeds()
-    restart = 1 / network.size if seeds is None else seeds / seeds.sum()
-    # Each step shrinks the error by `damping` at least, so the last change bounds what is left.
-    enough = max(min(network.size * _ERROR_PER_NODE, _MAX_ERROR) * (1 - damping), _ROUNDING)
-    scores = np.full(network.size, restart)
-    with ThreadPoolExecutor(1) as helper:
-        for _ in count() if request.iterations is None else range(request.iterations):
-            before = scores
-            other_halves = [helper.submit(half.dot, before) for half in others]
-            scores = np.atleast_1d(first @ before)
-            for half in other_halves:
-                scores += half.result()
-            scores += max(1 - scores.sum(), 0) * restart  # what was damped, or met a dead end
-            before -= scores
-            # BLAS's `dasum` is avoided, because its threads keep spinning on the core that the
-            # helper thread needs.
-            if np.abs(before, out=before).sum() * damping < enough:
-                break
-    return network.scores(scores, request.top)
-
-
-def _transitions(network: Network, weight: str | None, damping: float) -> list[coo_array]:
-    """Return the share of each node's score that flows along each edge, by target and source.
-
-    The matrix is in coordinate form, because a loop over rows of a few edges each mostly
-    mispredicts its end. A large one comes in two halves for two cores, on any machine, so that
-    the sums are rounded alike everywhere.
-    """
-    weights, sources, targets = network.weights(weight), network.sources, network.targets
-    if network.size > 2 * _CACHED_SCORES:
-        # Each step adds to the targets' scores in random order. Taking the targets a block at a
-        # time keeps those scores in the processor's cache.
-        blocks = targets // _CACHED_SCORES
-        order = np.argsort(blocks.astype(np.min_scalar_type(blocks.max(initial=0))), kind="stable")
-        sources, targets = sources.take(order), targets.take(order)
-        weights = None if weights is None else weights.take(order)
-    if weights is None:
-        shares = (damping / np.maximum(network.out_degrees, 1)).take(sources)
-    else:
-        totals = np.bincount(sources, weights, network.size)
-        shares = weights / np.where(totals, totals, 1)[sources] * damping
-    count = 2 if len(shares) > _EDGES_FOR_ONE_CORE else 1
-    parts = (np.array_split(each, count) for each in (shares, targets, sources))
-    return [
-        coo_array((part, ends), (network.size,) * 2) for part, *ends in zip(*parts, strict=True)
-    ]
 
 
 def betweenness(network: Network, request: ops.GetBetweennessCentrality) -> ops.Scores:
