@@ -44,6 +44,7 @@ SCENARIOS = {
         interfaces.channels,
         sizes.large_properties,
         sizes.hub,
+        sizes.pagerank_growth,
         sizes.long_history,
         store.overwrites,
         store.lone_overwrites,
@@ -72,6 +73,7 @@ SLOW = (
         "write_during_a_purge",
     ),
     *("lone_overwrites", "epistemic_client", "postgresql_writes", "postgresql_failover"),
+    "pagerank_growth",
 )
 
 

@@ -57,7 +57,7 @@ class _Walk:
         after += (max(lost, 0) if total else lost) * self.restart
         return after
 
-    def follow(self, change: Floats, least: float, most_steps: float) -> tuple[Vector, int]:
+    def follow(self, change: Vector, least: float, most_steps: float) -> tuple[Vector, int]:
         """Return the sum of the changes that come after this one, and the number of those.
 
         It stops once they are smaller than `least`, or no longer shrink.
@@ -81,7 +81,7 @@ def pagerank(network: Network, request: ops.GetPageRank) -> ops.Scores:
     with ThreadPoolExecutor(1) as helper:
         exact = _Walk(network, shares, np.float64, helper)
         quick = _Walk(network, shares, np.float32, helper) if len(shares) > _LARGE_EDGES else None
-        scores: Floats = np.full(network.size, exact.restart)
+        scores: Vector = np.full(network.size, exact.restart)
         size = inf
         while steps_left:
             before, scores = scores, exact.step(scores, 1)
