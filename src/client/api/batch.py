@@ -19,13 +19,16 @@ from ...shared.contracts.events import (
 from ...shared.contracts.graphs import ApplyBatch
 from ...shared.contracts.records import Written
 from ...shared.errors import InvalidRequest
-from ...shared.limits import MAX_EVENT_BYTES, MAX_EVENT_CHANGES
+from ...shared.limits import KIB, MAX_EVENT_BYTES, MAX_EVENT_CHANGES, MAX_FRAME_VALUES
 from ...shared.properties import EMPTY, pack, pack_properties
 from ...shared.slicing import cut
 from ...shared.staging import stage_pieces
 from ...shared.vectors import pack_vector
 from ..net.router import Link, Router
 from .modes import run_now
+
+# A longer frame could hold too many values, so the daemon would have to count them, which is slow.
+_PART_BYTES = MAX_FRAME_VALUES - 4 * KIB
 
 Given = Mapping[str, Any] | None
 """Properties as callers give them."""
@@ -156,4 +159,4 @@ async def stage(link: Link, graph: str, edits: list[Edit]) -> tuple[str, int, li
     """
     if len(edits) <= MAX_EVENT_CHANGES and len(pack(edits)) <= MAX_EVENT_BYTES:
         return "", 0, edits
-    return await stage_pieces(link.call, graph, cut(edits, MAX_EVENT_CHANGES, MAX_EVENT_BYTES))
+    return await stage_pieces(link.call, graph, cut(edits, MAX_EVENT_CHANGES, _PART_BYTES))

@@ -271,7 +271,9 @@ def seal(
 ) -> Segment:
     """Hash a new run, and return it as a segment of its own. Every commit calls this."""
     entry = encode((time, salt, writes))
-    head = sha256(graph.encode() + previous + entry).digest()
+    hashed = sha256(graph.encode() + previous)
+    hashed.update(entry)  # joining them would copy a run of megabytes
+    head = hashed.digest()
     fields = graph, start, start + len(writes), previous, head, _microseconds(time), _ONE + entry
     return tuple.__new__(Segment, fields)  # its constructor costs as much as the hash
 

@@ -57,7 +57,8 @@ class IndexSearch:
         if not names:  # every purge looks for the same few prefixes, and seldom finds them
             self._keep((key, hash(prefix)), array("q"))
         elif self._may_cache:
-            is_kept = self._keep(key, array("q", sorted(map(hash, _decode_names(index)))))
+            hashes = array("q", packing.sorted_in_pieces(map(hash, _decode_names(index))))
+            is_kept = self._keep(key, hashes)
             self._may_cache = self._may_cache - 1 if is_kept else 0
         if len(names) <= _FEW_NAMES:
             return packing.has_any(index, map(chain.encode, names))

@@ -7,7 +7,8 @@ may mention anything.
 
 import sys
 from collections.abc import Iterable
-from typing import NamedTuple
+from itertools import islice
+from typing import NamedTuple, TypeVar
 
 from ...shared import parts
 from ...shared.contracts.events import (
@@ -21,6 +22,7 @@ from ...shared.contracts.events import (
     PutNode,
     PutVector,
 )
+from ...shared.limits import SLICE_ITEMS
 from . import chain
 from .blobs import decrypt
 from .chain import Run, Segment
@@ -29,6 +31,8 @@ if sys.version_info >= (3, 14):
     from compression import zstd
 else:
     from backports import zstd
+
+Sortable = TypeVar("Sortable", str, int)
 
 # The index names of changes that name no node. A node with such an id only causes a wasted read.
 CLEAR = "\0clear"
@@ -77,7 +81,20 @@ def could_shrink(size: int, quickly_packed_size: int) -> bool:
 
 def index_of(segment: Segment, runs: Iterable[Run] | None = None) -> bytes:
     names = names_in(it for run in runs or chain.open_segment(segment) for it in run.changes())
-    return zstd.compress(chain.encode(sorted(names)))
+    return zstd.compress(chain.encode(sorted_in_pieces(names)))
+
+
+def sorted_in_pieces(items: Iterable[Sortable]) -> list[Sortable]:
+    """Return the items in order, without holding the GIL for as long as `sorted` would.
+
+    The event loop can run between the pieces, and joining sorted pieces is quick.
+    """
+    result: list[Sortable] = []
+    unsorted = iter(items)
+    while piece := sorted(islice(unsorted, SLICE_ITEMS)):
+        result += piece
+    result.sort()
+    return result
 
 
 def unpack(secret: bytes, data: bytes) -> bytes:

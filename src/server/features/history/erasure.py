@@ -21,6 +21,7 @@ from ....shared.contracts.events import Announce, Change, Clear, DropNode, Mark,
 from ....shared.contracts.records import Written
 from ....shared.errors import EpigraphError, InvalidRequest, NotFound, StorageError
 from ....shared.names import Kind
+from ...concurrency import steps
 from ...concurrency.waiting import when_ready
 from ...graph.model import Graph
 from ...graph.payloads import PAYLOADS
@@ -185,6 +186,7 @@ async def _purge_nodes(call: Call, ids: Collection[str], prefix: str | None) -> 
     if has_own_event:
         drops = [DropNode(id) for id in sorted(nodes)]
         with core.graphs.rewriting(loaded):
+            await steps.finish(graph.isolate_ahead(drops))
             await apply_in_slices(graph, [*drops, *scope.restored])
         author = Author(call.agent, None, call.session, call.id)
         loaded.seal(author, scope.restored, existed=True, unlogged=drops)
