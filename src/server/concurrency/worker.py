@@ -151,7 +151,8 @@ async def _send(pipe: asyncio.StreamWriter, bodies: Iterable[bytes]) -> None:
             pipe.write(pending)
             pending = bytearray()
             await pipe.drain()
-            await pause()  # `drain` does not yield while the worker keeps up
+            if body:
+                await pause()  # `drain` does not yield while the worker keeps up
 
 
 async def _receive(pipe: asyncio.StreamReader) -> bytes:

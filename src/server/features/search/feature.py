@@ -189,12 +189,13 @@ def _present(now: str | None) -> datetime:
     """Returns the time that a query gives as its present, with the offset that it was given in."""
     if now is None:
         return datetime.now()
-    moment = parse_time(now)
+    try:
+        moment, is_local = datetime.fromisoformat(now), False
+    except ValueError:
+        moment, is_local = parse_time(now), True  # such as a month or a year alone
     if not MINYEAR + 100 < moment.year < MAXYEAR - 100:
         raise InvalidRequest(f"`now` is too far from the present: {now!r}")
-    with suppress(ValueError):  # a month or a year alone is local time
-        return datetime.fromisoformat(now)
-    return moment.astimezone()
+    return moment.astimezone() if is_local else moment
 
 
 # The index process packs the replies, and they go to the caller as they are.

@@ -98,7 +98,7 @@ def pagerank(network: Network, request: ops.GetPageRank) -> ops.Scores:
                 scores += gains
                 np.maximum(scores, 0, out=scores)
                 steps_left -= steps
-    return network.scores(scores, request.top)
+    return network.scores(np.asarray(scores, float), request.top)
 
 
 def _shares(network: Network, weight: str | None, damping: float) -> Floats:

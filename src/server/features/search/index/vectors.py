@@ -4,8 +4,10 @@ Each also has a signature: the side that it lies on of each of 512 fixed planes.
 bits in which two signatures differ estimates the angle between their vectors (Charikar, 2002),
 with an error that is known whatever the data. So a search of many vectors scans the signatures,
 and compares only the vectors that could be among the best. It needs no training and no graph.
+The scan reads only the first half of each signature, which already rules out most vectors.
 """
 
+import math
 from functools import lru_cache
 from hashlib import shake_128
 from typing import NamedTuple
@@ -16,7 +18,9 @@ import simsimd
 from .columns import Array, Columns, ColumnTable
 
 _BITS = 512
-_MARGIN = 2.4 * np.pi / 2 / _BITS**0.5  # 2.4 standard errors of an estimated cosine, at worst
+_WORDS = ("word 0", "word 1", "word 2", "word 3")
+"""The columns that repeat the start of each signature, 64 bits in each, for NumPy to scan."""
+_SCANNED_BITS = 64 * len(_WORDS)
 _ALL_COMPARED = 20_000  # up to this many, comparing them all is quicker than choosing among them
 _FIRST_COMPARED = 16  # for each hit that is wanted
 _GATHER_COST = 4  # the cost of copying a vector out, if scanning it in place costs 1
@@ -61,6 +65,7 @@ class Vectors:
             docs, passages, packed = zip(*(it for it in vectors if len(it[2]) == size), strict=True)
             matrix = np.frombuffer(b"".join(packed), "<f4").reshape(len(packed), -1)
             columns = {"doc": np.array(docs), "passage": np.array(passages)} | _encoded(matrix)
+            columns["signature"] = _signatures(columns["values"])
             columns["scale"][columns["passage"] > 0] *= _PASSAGE_FACTOR
             if hashes:
                 columns["text"] = np.array(hashes, np.int64)[sizes == size]
@@ -70,10 +75,12 @@ class Vectors:
         count, size = columns["values"].shape
         if size not in self.tables:
             rows = {"values": (np.int8, (size,)), "signature": (np.uint8, (_BITS // 8,))}
+            words = dict.fromkeys(_WORDS, np.uint64)
             self.tables[size] = ColumnTable(
-                doc=np.int32, passage=np.int32, text=np.int64, scale=np.float32, **rows
+                doc=np.int32, passage=np.int32, text=np.int64, scale=np.float32, **rows, **words
             )
-        self.tables[size].extend(count, columns)
+        starts = np.ascontiguousarray(columns["signature"]).view(np.uint64).T[: len(_WORDS)].copy()
+        self.tables[size].extend(count, columns | dict(zip(_WORDS, starts, strict=True)))
         self.last_doc = max(self.last_doc, int(columns["doc"].max()))
 
     def move(self, numbers: Array) -> None:
@@ -93,7 +100,8 @@ class Vectors:
         for table in self.tables.values():
             docs = numbers.take(table["doc"])
             if len(rows := np.flatnonzero(docs)):
-                exported.append(table.take(rows) | {"doc": docs[rows]})
+                columns = table.take(rows) | {"doc": docs[rows]}
+                exported.append({name: it for name, it in columns.items() if name not in _WORDS})
         return exported
 
     def select(self, rows: Array, count: int) -> dict[int, SelectedVectors]:
@@ -175,19 +183,41 @@ class Comparison:
 
     def _estimated(self, selected: SelectedVectors, wanted: int, bonuses: Array | None) -> Array:
         """Returns cosines from the signatures, made exact wherever they could be among the best."""
-        angles = self._scan("signature", "hamming", selected.positions)
-        angles *= np.pi / _BITS
-        cosines: Array = np.cos(angles, out=angles)
-        totals = cosines if bonuses is None else cosines + bonuses
+        positions, owners = selected.positions, selected.owners
+        self._query["signature"] = _signatures(self._query["values"])
+        cosines = _cosines_of(self._differing_bits(positions), _SCANNED_BITS)
+
+        def with_bonuses(values: Array, at: Array | slice) -> Array:
+            return values if bonuses is None else values + bonuses[at]
+
+        # The exact scores of the most promising vectors show what it takes to be among the best.
+        totals = with_bonuses(cosines, slice(None))
         first = highest(totals, _FIRST_COMPARED * wanted)
-        exact = self._exact(selected.positions[first]) + (0 if bonuses is None else bonuses[first])
-        order = np.argsort(-exact)
-        _, firsts = np.unique(selected.owners[first[order]], return_index=True)
-        best = np.sort(exact[order[firsts]])[::-1]
-        least = best[wanted - 1] if len(best) >= wanted else -1
-        contenders = np.flatnonzero(totals >= least - _MARGIN)
-        cosines[contenders] = self._exact(selected.positions[contenders])
+        exact = with_bonuses(self._exact(positions[first]), first)
+        if not selected.aligned:  # only a document's best passage counts
+            order = np.argsort(-exact)
+            exact = exact[order[np.unique(owners[first[order]], return_index=True)[1]]]
+        least = np.sort(exact)[-wanted] if len(exact) >= wanted else -1
+
+        near = np.flatnonzero(totals >= least - _margin(_SCANNED_BITS))
+        closer = _cosines_of(self._scan("signature", "hamming", positions.take(near)), _BITS)
+        cosines[near] = closer
+        near = near[with_bonuses(closer, near) >= least - _margin(_BITS)]
+        cosines[near] = self._exact(positions.take(near))
         return cosines
+
+    def _differing_bits(self, positions: Array) -> Array:
+        """Returns in how many of the scanned bits each vector's signature differs from the query's.
+
+        A count of 256 wraps around to 0, which only earns that vector a closer look.
+        """
+        counts = np.zeros(len(self._table), np.uint8)
+        step = _BLOCK_BYTES // 8
+        for name, own in zip(_WORDS, self._query["signature"].view(np.uint64)[0], strict=False):
+            words = self._table[name]
+            for start in range(0, len(words), step):
+                counts[start : start + step] += np.bitwise_count(words[start : start + step] ^ own)
+        return counts if len(positions) == len(counts) else counts.take(positions)
 
     def _exact(self, positions: Array) -> Array:
         scales = self._table["scale"].take(positions) * self._query["scale"]
@@ -227,16 +257,31 @@ def highest(values: Array, count: int) -> Array:
     return positions
 
 
+def _cosines_of(differing: Array, bits: int) -> Array:
+    """Estimates cosines from the numbers of differing bits, among so many."""
+    angles = np.multiply(differing, np.pi / bits, dtype=np.float32)
+    cosines: Array = np.cos(angles, out=angles)
+    return cosines
+
+
+def _margin(bits: int) -> float:
+    """Returns 2.4 times the largest standard error of a cosine estimated from so many bits."""
+    return 2.4 * math.pi / 2 / math.sqrt(bits)
+
+
 def _encoded(matrix: Array) -> Columns:
-    """Returns each vector's bytes, the factor that makes them a unit vector, and its signature."""
+    """Returns each vector's bytes, and the factor that makes them a unit vector."""
     largest = np.maximum(np.abs(matrix).max(axis=1, keepdims=True), _LEAST_VALUE)
     rounded = matrix * (127 / largest)
     np.rint(rounded, out=rounded)
     return {
         "values": rounded.astype(np.int8),
         "scale": np.maximum(np.einsum("ij,ij->i", rounded, rounded), 1) ** -0.5,
-        "signature": np.packbits(rounded @ _planes(matrix.shape[1]) > 0, axis=1),
     }
+
+
+def _signatures(values: Array) -> Array:
+    return np.packbits(values.astype(np.float32) @ _planes(values.shape[1]) > 0, axis=1)
 
 
 @lru_cache(8)

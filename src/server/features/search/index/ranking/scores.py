@@ -39,9 +39,8 @@ class Scores:
 
         # Estimates will do for the worse cosines, unless something may lift those to the top.
         is_exact = mask is not None or query.subtree or caller.period or len(self.messages)
-        bonuses = (
-            keywords.scores * fusion.KEYWORDS_WEIGHT if caller.encoding or query.vector else None
-        )
+        is_hybrid = self.terms and (caller.encoding or query.vector)
+        bonuses = keywords.scores * fusion.KEYWORDS_WEIGHT if is_hybrid else None
         exact_count = None if is_exact else max(wanted, RERANKED if caller.encoding else 0)
         self.vectors = match_vectors(corpus, caller, query, self.coverage, exact_count, bonuses)
 
