@@ -1,11 +1,12 @@
 """Summaries of all of a graph's edges, for queries: a flat table of them, and counts by type.
 
-Both are kept in blocks of source nodes, so a write outdates only the blocks that it touches.
+A write outdates only the parts that belong to the source nodes whose edges it changes.
 """
 
 from array import array
-from collections import Counter, defaultdict
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Collection, Iterable
+from itertools import chain
 from typing import Any
 
 from ..concurrency.steps import Steps
@@ -15,8 +16,10 @@ from .node_indexes import ENTRY_BYTES, FEW_CHANGES, Slots, property_reader
 from .payloads import PAYLOADS
 
 _BLOCK_SLOTS = 128
-_COUNTED_SLOTS = 16
 _MAX_COLUMNS = 64
+
+_TypeCounts = Iterable[tuple[str, int]]
+"""Edge types, each with a number of edges. A type may come more than once."""
 
 
 class EdgeBlock:
@@ -110,48 +113,60 @@ class EdgeTable:
 
 
 class EdgeCounts:
-    """The number of edges of each type. A block is recounted after any of its edges changes."""
+    """The number of edges of each type. A node's are counted again after any of them changes."""
 
     def __init__(self, graph: Slots) -> None:
         self._edges = graph.edges
-        self._blocks: list[dict[str, int]] = []
-        self.changed: set[int] = set()
+        self._seen = 0  # how many nodes have been counted; those from this number on are new
+        self._changed: dict[int, _TypeCounts] = {}  # with what each node was counted as
+        # The counts of the nodes whose edges are in dicts. A write changes those in place, so they
+        # could not be read later as they were.
+        self._kept: dict[int, _TypeCounts] = {}
         self.by_type: Counter[str] = Counter()
-        self.estimated_bytes = 0
 
     @property
     def is_current(self) -> bool:
-        return not self.changed and len(self._blocks) * _COUNTED_SLOTS >= len(self._edges.targets)
+        return not self._changed and self._seen == len(self._edges.links)
+
+    @property
+    def estimated_bytes(self) -> int:
+        return ENTRY_BYTES * (len(self.by_type) + 3 * (len(self._changed) + len(self._kept)))
 
     def note_changes(self, sources: Collection[int]) -> None:
-        """Mark the blocks of these source nodes as out of date."""
-        self.changed.update(source // _COUNTED_SLOTS for source in sources)
+        """Note that these nodes' outgoing edges are about to change."""
+        for source in sources:
+            if source < self._seen and source not in self._changed:
+                kept = self._kept.pop(source, None)
+                self._changed[source] = self._types_from(source) if kept is None else kept
 
     def catch_up(self) -> Steps[None]:
-        """Recount the outdated blocks.
+        """Count the edges of the changed and the new nodes.
 
         If the graph changes between steps, abandon the generator.
         """
-        while len(self._blocks) * _COUNTED_SLOTS < len(self._edges.targets):
-            self.changed.add(len(self._blocks))
-            self._blocks.append({})
-        for number in [*self.changed]:
-            counts = yield from self._count(number * _COUNTED_SLOTS)
-            before, self._blocks[number] = self._blocks[number], counts
-            for kind in before.keys() | counts.keys():
-                self.by_type[kind] += counts.get(kind, 0) - before.get(kind, 0)
-            self.estimated_bytes += ENTRY_BYTES * (len(counts) - len(before))
-            self.changed.discard(number)
+        for source in chain([*self._changed], range(self._seen, len(self._edges.links))):
+            counts: dict[str, int] = {}
+            for kind, count in self._types_from(source):
+                counts[kind] = counts.get(kind, 0) + count
+                yield
+            if source in self._changed or source == self._seen:  # or another reader has done it
+                self._replace(source, counts)
             yield
 
-    def _count(self, first: int) -> Steps[dict[str, int]]:
-        edges, counts = self._edges, defaultdict[str, int](int)
-        for source, links in enumerate(edges.links[first : first + _COUNTED_SLOTS], first):
-            if links and type(links) is bytes:  # all its edges have these properties
-                counts[PAYLOADS[links][1]] += edges.targets.count(source)
-                continue
-            for link in edges.links_from(source):
-                for kind, _, _ in keyed_edges(link):
-                    counts[kind] += 1
-                    yield
-        return counts
+    def _replace(self, source: int, counts: dict[str, int]) -> None:
+        for kind, count in self._changed.pop(source, ()):
+            self.by_type[kind] -= count
+        for kind, count in counts.items():
+            self.by_type[kind] += count
+        if source == self._seen:
+            self._seen += 1
+        row, links = self._edges.targets.stored[source], self._edges.links[source]
+        if type(row) is dict or (type(links) is tuple and dict in map(type, links)):
+            self._kept[source] = counts.items()
+
+    def _types_from(self, source: int) -> _TypeCounts:
+        """Return the types of a node's outgoing edges. It takes no time until they are read."""
+        edges = self._edges
+        if (links := edges.links[source]) and type(links) is bytes:  # its edges are all alike
+            return ((PAYLOADS[links][1], edges.targets.count(source)),)
+        return ((it[0], 1) for link in edges.links_from(source) for it in keyed_edges(link))

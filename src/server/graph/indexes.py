@@ -107,7 +107,7 @@ class Indexes:
         self.edges_change(sources)
 
     def edges_change(self, sources: Collection[int]) -> None:
-        """Note that these nodes' outgoing edges are changing."""
+        """Note that these nodes' outgoing edges are about to change."""
         if self._edge_table:
             self._edge_table.note_changes(sources)
         if self._edge_counts:

@@ -1,12 +1,13 @@
 """Indexes and columns give what a plain scan gives, whatever has been written since."""
 
+from collections import Counter
 from random import Random
 
 import pytest
 
 from benchmarks.random_queries import comparable, statements
 from epigraph.server.graph.model import Graph
-from epigraph.shared.contracts.events import PutNode
+from epigraph.shared.contracts.events import DropEdge, DropNode, PutEdge, PutNode
 from epigraph.shared.properties import pack
 
 
@@ -103,6 +104,21 @@ def test_edge_counts_and_columns_follow_every_kind_of_write(graph, table):
         ):
             assert table(query) == table(f"UNWIND [1] AS one {query}"), query
         write()
+
+
+def test_edge_counts_match_the_edges_after_random_changes():
+    random, graph = Random(3), Graph()
+    for _ in range(3000):
+        # Node 0 gets so many edges that its row becomes a dict.
+        source, target = str(random.choice([0, random.randrange(60)])), str(random.randrange(60))
+        type, key = random.choice("RRS"), random.choice(["", "", "", "k"])
+        put = PutEdge(source, target, pack({"type": type}), key)
+        change = random.choices([put, DropEdge(source, target, type), DropNode(target)], [40, 9, 1])
+        graph.apply([PutNode(source, pack({})), PutNode(target, pack({})), *change])
+        if random.random() < 0.1:
+            counts = graph.indexes.edge_counts(graph)
+            list(counts.catch_up())
+            assert counts.by_type == Counter(edge[2] for edge in graph.all_edges())
 
 
 def test_indexes_follow_every_kind_of_write(graph, table):

@@ -11,7 +11,6 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from ....graph.node_indexes import property_list_reader
-from ..greenlets import tick
 from ..mapping import API_KEYS, labels_in, node_reader
 from . import syntax as s
 from .expressions import COMPARISONS, Evaluate, compile_expression
@@ -27,22 +26,8 @@ None if the nodes must be evaluated one by one. It never raises."""
 
 FEW_NODES = 12
 """A smaller fan is evaluated faster one by one."""
-_MOST_NODES = 256
 _BATCH_ROWS = 128
 _MOST_BYTES = 256 * 1024  # of properties, decoded in one step
-
-
-def runs_of(slots: Iterable[int]) -> Iterable[Sequence[int]]:
-    """Cuts slots into runs that are short enough for one step."""
-    if type(slots) is tuple and len(slots) <= _MOST_NODES:
-        return (slots,) if slots else ()
-    return _runs(iter(slots))
-
-
-def _runs(slots: Iterator[int]) -> Iterator[Sequence[int]]:
-    while run := tuple(islice(slots, _MOST_NODES)):
-        tick()
-        yield run
 
 
 class Compiled(NamedTuple):

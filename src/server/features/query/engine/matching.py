@@ -8,10 +8,10 @@ from typing import NamedTuple
 from ..greenlets import tick, ticking
 from . import syntax as s
 from .expressions import compile_expression
-from .fans import FEW_NODES, Fan, Fans, runs_of
+from .fans import FEW_NODES, Fan, Fans
 from .operators import Operator, Rows
 from .values import Edge, Node, Row, Value
-from .view import Candidates, View
+from .view import Candidates, View, runs_of
 
 REVERSED: dict[s.Direction, s.Direction] = {"out": "in", "in": "out", "both": "both"}
 
@@ -166,12 +166,12 @@ class Expand(Operator):
                 enters = edge.target == slot and direction != "out"
                 if (leaves or enters) and (edge.type in types or not types):
                     ends = _without_one(ends, edge.target if leaves else edge.source)
-            if type(ends) is tuple and len(ends) < FEW_NODES:
-                for row[target] in map(Node, ends):
-                    yield row, None
-            else:
-                for run in runs_of(ends):
+            for run in runs_of(ends):
+                if len(run) >= FEW_NODES:
                     yield row, run
+                    continue
+                for row[target] in map(Node, run):
+                    yield row, None
 
     def used(self, row: Row) -> set[Edge]:
         used: set[Edge] = set()

@@ -14,11 +14,11 @@ from ..errors import past_limit
 from ..greenlets import buffer, tick, ticking
 from . import syntax as s
 from .expressions import compile_expression, truth
-from .fans import Fans, runs_of
+from .fans import Fans
 from .matching import REVERSED, Expand
 from .operators import Rows
 from .values import NUMBER, Edge, Node, Row
-from .view import View
+from .view import View, runs_of
 
 Neighbours = Callable[[int], Iterator[tuple[Edge, int]]]
 """Yields each edge that a search may follow from a node, with its other end."""

@@ -1,7 +1,7 @@
 """A query's access to its graph: nodes and edges by slot, and the indexes over them."""
 
 from collections.abc import Awaitable, Callable, Collection, Hashable, Iterable, Iterator, Sequence
-from itertools import chain, compress, islice
+from itertools import chain, islice
 from operator import itemgetter
 from time import time_ns
 from typing import Any, Protocol, TypeVar, cast
@@ -33,7 +33,7 @@ RunOperation = Callable[[Request[Any]], Awaitable[Any]]
 """Runs another operation as the query's caller."""
 
 _FEW_EDGES = 64
-_RUN_EDGES = 512
+_RUN_SLOTS = 256
 _JOINED_EDGES = 16_384
 
 
@@ -54,6 +54,19 @@ def complete(steps: Steps[T]) -> T:
     except StopIteration as end:
         result: T = end.value
         return result
+
+
+def runs_of(slots: Iterable[int]) -> Iterable[Sequence[int]]:
+    """Cuts slots into runs that are short enough for one step."""
+    if type(slots) is tuple and len(slots) <= _RUN_SLOTS:
+        return (slots,) if slots else ()
+    return _runs(iter(slots))
+
+
+def _runs(slots: Iterator[int]) -> Iterator[Sequence[int]]:
+    while run := tuple(islice(slots, _RUN_SLOTS)):
+        tick()
+        yield run
 
 
 def deleted(what: str) -> QueryError:
@@ -207,11 +220,15 @@ class View:
         edges = self.graph.edges
         if direction == "out" and type(link := edges.links[slot]) is bytes and link:
             return edges.targets[slot] if PAYLOADS[link][1] in types or not types else ()
+        if direction == "out" and type(link) is tuple and not edges.has_parallels:
+            pairs = zip(edges.targets[slot], cast("tuple[bytes, ...]", link))  # noqa: B905
+            return tuple([end for end, it in pairs if not types or PAYLOADS[it][1] in types])
         if direction == "in" and not edges.has_parallels:
             sources = edges.sources[slot]
-            if len(sources) <= _RUN_EDGES and self._have_only(sources, types):
-                return sources
-            return self._sources(slot, types) if types else ticking(sources)
+            if len(sources) <= _RUN_SLOTS:
+                return self._linked_by(types, sources, slot)
+            runs = (self._linked_by(types, run, slot) for run in runs_of(sources))
+            return chain.from_iterable(runs)
         if direction == "both" and not edges.has_parallels and edges.link(slot, slot) is None:
             return chain(self.ends(slot, "out", types), self.ends(slot, "in", types))
         return map(itemgetter(1), self._steps(slot, direction, types, None))
@@ -229,17 +246,17 @@ class View:
                 return ends
         return chain.from_iterable(self.ends(slot, direction, types) for slot in ticking(slots))
 
-    def _sources(self, slot: int, types: Collection[str]) -> Iterator[int]:
-        """Yields the sources of a node's edges of these types. No edges may be parallel."""
-        edges = self.graph.edges
-        sources = iter(edges.sources[slot])
-        while run := [*islice(sources, _RUN_EDGES)]:
-            tick()
-            if self._have_only(run, types):
-                yield from run
-            else:
-                links = (edges.link(it, slot) for it in ticking(run))
-                yield from compress(run, (edge_type(cast(bytes, it)) in types for it in links))
+    def _linked_by(
+        self, types: Collection[str], sources: Collection[int], target: int
+    ) -> Collection[int]:
+        """Returns the sources whose edge to the target has one of the types.
+
+        The graph must have no parallel edges.
+        """
+        if self._have_only(sources, types):
+            return sources
+        link = self.graph.edges.link
+        return tuple([it for it in sources if edge_type(cast(bytes, link(it, target))) in types])
 
     def _have_only(self, sources: Iterable[int], types: Collection[str]) -> bool:
         """Whether it is known, without reading each, that all their edges have these types."""
