@@ -16,7 +16,7 @@ from . import chain, packing
 
 _CACHE_BYTES = 16 * MIB
 _KEPT_SECS = 60
-_ENTRY_BYTES = 300
+_ENTRY_BYTES = 500
 _CACHED_PER_SEARCH = 64  # hashing an index costs several times as much as opening it
 _FEW_NAMES = 16  # looking for each in the bytes is quicker than decoding them all
 _MAX_HASHED_NAMES = 128
@@ -25,8 +25,11 @@ _decode_names = msgspec.msgpack.Decoder(list[str]).decode
 
 
 class NameHashes(TTLCache[Hashable, "array[int]"]):
-    """The sorted hashes of each index's names. An entry under an index's key and the hash of a
-    prefix says that the index has no name with that prefix."""
+    """The sorted hashes of each index's names.
+
+    An empty entry under the hash of a prefix says that the prefix has been searched for. One under
+    an index's key and that hash says that the index has no name with the prefix.
+    """
 
     def __init__(self) -> None:
         super().__init__(_CACHE_BYTES, _KEPT_SECS)
@@ -43,6 +46,10 @@ class IndexSearch:
         self._cache, self._names, self._prefix = cache, names, prefix
         self._uses_cache = prefix is None and len(names) <= _MAX_HASHED_NAMES
         self._may_cache = _CACHED_PER_SEARCH if self._uses_cache else 0
+        # Every purge looks for the same few prefixes. A purge by prefix adds one that never recurs.
+        self._is_repeated = hash(prefix) in cache
+        if not names:
+            self._keep(hash(prefix), array("q"))
 
     def may_be_in(self, key: bytes, read: Callable[[], bytes]) -> bool:
         """Whether the index with this key may have a match. `read` fetches it, unless cached."""
@@ -54,8 +61,9 @@ class IndexSearch:
         index = packing.unpack(key, read())
         if not index or (prefix is not None and prefix.encode() in index):
             return True
-        if not names:  # every purge looks for the same few prefixes, and seldom finds them
-            self._keep((key, hash(prefix)), array("q"))
+        if not names:
+            if self._is_repeated:
+                self._keep((key, hash(prefix)), array("q"))
         elif self._may_cache:
             hashes = array("q", packing.sorted_in_pieces(map(hash, _decode_names(index))))
             is_kept = self._keep(key, hashes)

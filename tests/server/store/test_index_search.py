@@ -30,6 +30,20 @@ def test_cached_hashes_give_the_answers_of_the_indexes(monkeypatch, cache_bytes)
     assert 0 < cache.currsize <= cache_bytes
 
 
+def test_only_a_prefix_that_recurs_is_cached_for_each_index():
+    cache, indexes = NameHashes(), [stored_index([f"n{number}"]) for number in range(50)]
+
+    def count_reads(prefix):
+        search, reads = IndexSearch(cache, (), prefix), []
+        for key, stored in indexes:
+            assert not search.may_be_in(key, lambda it=stored: reads.append(it) or it)
+        return len(reads)
+
+    assert [count_reads(f"thread{number}/") for number in range(5)] == [50] * 5
+    assert len(cache) == 5
+    assert [count_reads("renamed/") for _ in range(3)] == [50, 50, 0]
+
+
 def test_a_missing_or_damaged_index_may_hold_anything():
     key, stored = stored_index(["a"])
     search = IndexSearch(NameHashes(), ["b"], None)

@@ -35,6 +35,21 @@ async def test_callers_who_give_up_leave_the_index_whole(daemon, admin):
     assert children(daemon) == index
 
 
+async def test_searches_between_writes_leave_nothing_behind_in_the_index(daemon, admin):
+    notes, words = admin.graph("notes"), "heron egret stork crane ibis rail coot grebe"
+    async with notes.batch() as batch:
+        for n in range(5000):
+            batch.add_node(f"n{n}", {"text": words})
+    sizes = []
+    for _ in range(3):
+        for n in range(40):
+            await notes.add_node("latest", {"text": f"round {n}"})
+            await notes.search(words)
+        (index,) = children(daemon)
+        sizes.append(index.memory_info().rss)
+    assert sizes[-1] - sizes[0] < 10 * 2**20
+
+
 def test_the_commands(daemon):
     daemon.run("nodes", "add", "notes", "api", "type=Service", "text=listens on 8443\x1b[2J")
     daemon.run("nodes", "add", "notes", "db", "text=listens on 5432")

@@ -28,6 +28,8 @@ class Selection:
         self.lengths = np.append(documents["length"].take(self.docs), np.float32(0))
         self.terms = int(self.lengths.sum(dtype=np.float64))
         self.cache: dict[object, Any] = {}
+        """What its searches share. A value may refer back to the selection only weakly, because
+        this process seldom collects cycles, and each write would leave a selection behind."""
         self._documents = documents
 
     def __len__(self) -> int:

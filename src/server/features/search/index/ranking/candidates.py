@@ -5,6 +5,7 @@ statistics produce scores that can be compared.
 """
 
 import math
+import weakref
 from functools import cached_property
 from typing import NamedTuple
 
@@ -39,7 +40,7 @@ class Postings:
         self.rows = rows[is_selected]
         """In rising order."""
         self.counts = counts[is_selected]
-        self._selection = selection
+        self._selection: Selection = weakref.proxy(selection)  # see `Selection.cache`
         self._is_dense = len(self.rows) * _DENSE > len(selection)
         self._scores, self._mean_length = self.counts, 0.0
 

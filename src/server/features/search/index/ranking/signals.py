@@ -4,6 +4,7 @@ An answer seldom repeats the words of its question, so a message is judged toget
 around it. Each signal is an array with one value for each message, and `fusion` weighs them.
 """
 
+import weakref
 from functools import cached_property
 
 import numpy as np
@@ -33,7 +34,7 @@ class Messages:
         self.indexes = np.full(len(selection) + 1, len(rows))
         """The reverse of `rows`. A row that is no message has the index after the last."""
         self.indexes[rows] = np.arange(len(rows))
-        self._selection = selection
+        self._selection: Selection = weakref.proxy(selection)  # see `Selection.cache`
         self._is_first = np.diff(selection["conversation"][rows], prepend=0) != 0
         self._starts = np.flatnonzero(self._is_first)
         self._sizes = np.diff(self._starts, append=len(rows))
