@@ -27,7 +27,6 @@ MAX_NEWS = 50  # finished tasks and new facts together
 MAX_OPEN_TASKS = 1000  # of one board, besides held ones. Those that changed last are looked at.
 MAX_PROPOSALS = 100  # of one board
 
-
 _NOT_HELD: list[TaskState] = ["ready", "blocked", "lease_expired"]
 _CALLS_FOR_HELP = re.compile(
     r"^\W*(blocked|stuck)\b"

@@ -27,7 +27,6 @@ T = TypeVar("T")
 MAX_CARDS = 1000  # in one column or list; with more, a browser pauses noticeably
 GRAPHS_PER_REQUEST = 500
 
-
 CardLimit = Annotated[int, Meta(ge=1, le=MAX_CARDS)]
 
 
@@ -77,9 +76,8 @@ async def scan(
             found.items.sort(key=time_of, reverse=True)
         del found.items[request.limit :]
         if len(found.items) == request.limit and not time_of:
-            if [*batch][-1] not in plain[
-                end:
-            ]:  # the page is full, so later graphs need not be asked
+            # The page is full, so later graphs need not be asked.
+            if [*batch][-1] not in plain[end:]:
                 found.next = 0
             break
     return found
