@@ -16,8 +16,8 @@ from . import syntax as s
 from .expressions import COMPARISONS, Evaluate, compile_expression
 from .values import NUMBER, PLAIN, STRING, Node, Row, Value
 
-Fan = tuple[Row, Sequence[int] | None]
-"""A row, and the slots of the nodes that each complete it. With None, it is a complete row."""
+Fan = tuple[Row, Sequence[int]]
+"""A row, and the slots of the nodes that each complete it."""
 Batch = list[list[Value]]
 """For each of some expressions, its value in each of some rows."""
 EvaluateFan = Callable[[Row, int, Sequence[int]], list[Value] | None]
@@ -44,46 +44,54 @@ def compile_for_fans(expression: s.Expression) -> Compiled:
 class Fans:
     """Rows that come in fans. The variable that differs within a fan is at `index`."""
 
-    __slots__ = ("_fans", "_index")
+    __slots__ = ("_conditions", "_fans", "_index", "_tests")
 
     def __init__(self, index: int, fans: Iterator[Fan]) -> None:
         self._index, self._fans = index, fans
+        self._conditions: list[Compiled] = []
+        self._tests: list[Evaluate] = []  # the conditions' forms for one row
+
+    def require(self, condition: Compiled) -> None:
+        """Leaves out the rows that do not meet a condition."""
+        self._conditions.append(condition)
+        self._tests.append(condition.of_row)
 
     def __iter__(self) -> Iterator[Row]:
         index = self._index
         for row, slots in self._fans:
-            if slots is None:
-                yield row
-            else:
-                for row[index] in map(Node, slots):
+            tests = self._tests
+            if len(slots) >= FEW_NODES:
+                slots, tests = self._passing(row, slots), []
+            for row[index] in map(Node, slots):
+                for test in tests:
+                    if not test(row):
+                        break
+                else:
                     yield row
 
-    def where(self, condition: Compiled) -> "Fans":
-        return Fans(self._index, self._passing(condition))
-
     def batches(self, expressions: Sequence[Compiled]) -> Iterator[Batch]:
-        single: list[Value] = []  # the values of single rows, one row after another
-        of_row = [it.of_row for it in expressions]
+        index, tests, of_row = self._index, self._tests, [it.of_row for it in expressions]
+        single: list[Value] = []  # the values from small fans, one row after another
         for row, slots in self._fans:
-            if slots is None:
-                for evaluate in of_row:
-                    single.append(evaluate(row))
-            if single and (slots is not None or len(single) >= _BATCH_ROWS):
+            if is_small := len(slots) < FEW_NODES:
+                for row[index] in map(Node, slots):
+                    for test in tests:
+                        if not test(row):
+                            break
+                    else:
+                        for evaluate in of_row:
+                            single.append(evaluate(row))
+            if single and (not is_small or len(single) >= _BATCH_ROWS):
                 yield _by_expression(single, len(expressions))
                 single = []
-            if slots is not None:
+            if not is_small and (slots := self._passing(row, slots)):
                 yield [self._values(it, row, slots) for it in expressions]
         yield _by_expression(single, len(expressions))
 
-    def _passing(self, condition: Compiled) -> Iterator[Fan]:
-        test = condition.of_row
-        for fan in self._fans:
-            row, slots = fan
-            if slots is None:
-                if test(row):
-                    yield fan
-            elif kept := [*compress(slots, self._values(condition, row, slots))]:
-                yield row, kept
+    def _passing(self, row: Row, slots: Sequence[int]) -> Sequence[int]:
+        for condition in self._conditions:
+            slots = [*compress(slots, self._values(condition, row, slots))]
+        return slots
 
     def _values(self, expression: Compiled, row: Row, slots: Sequence[int]) -> list[Value]:
         index, (of_row, of_fan) = self._index, expression

@@ -154,7 +154,7 @@ class Expand(Operator):
                     yield row
 
     def _without_edges(self, rows: Rows, view: View) -> Iterator[Fan]:
-        source, target, others = self.source.index, self.target.index, self._others
+        source, others = self.source.index, self._others
         direction, types = self.direction, self.types
         for row in rows:
             tick()
@@ -167,11 +167,7 @@ class Expand(Operator):
                 if (leaves or enters) and (edge.type in types or not types):
                     ends = _without_one(ends, edge.target if leaves else edge.source)
             for run in runs_of(ends):
-                if len(run) >= FEW_NODES:
-                    yield row, run
-                    continue
-                for row[target] in map(Node, run):
-                    yield row, None
+                yield row, run
 
     def used(self, row: Row) -> set[Edge]:
         used: set[Edge] = set()

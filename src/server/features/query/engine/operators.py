@@ -89,7 +89,8 @@ class Filter(Operator):
         if not self._is_boolean:
             return self._checking(rows)
         if isinstance(rows, Fans) and self._compiled.of_fan:
-            return rows.where(self._compiled)
+            rows.require(self._compiled)
+            return rows
         return filter(self._test, rows)
 
     def _checking(self, rows: Rows) -> Rows:
