@@ -56,7 +56,7 @@ class BoundedProtocol(HttpToolsProtocol):
         self._head_bytes += len(data)
         # Blank lines begin no request, but they do stop uvicorn's keep-alive timer.
         self._in_request = True
-        super().data_received(data)
+        super().data_received(bytes(data))
         if self.transport.is_closing():
             return
         if self._head_bytes > MAX_HEAD_BYTES:
