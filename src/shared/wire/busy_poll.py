@@ -9,7 +9,7 @@ import os
 from collections.abc import Callable
 from time import monotonic
 
-POLL_SECS = 250e-6  # long enough for a commit on a quick disk
+POLL_SECS = 600e-6  # long enough for a whole write on a quick disk
 
 
 class BusyPoll:
