@@ -15,13 +15,18 @@ from ...runtime.feature import Feature
 from ...store import chain
 from ...store.loading import open_segment
 from ...store.store import Store
-from .opened_segment import OpenedSegment
+from .change_index import ChangeIndex
 
 T = TypeVar("T")
 
+_Key = tuple[str, int, int]
+"""Identifies a segment: its graph, and the versions before it and at its end."""
+
 _IDLE_SECS = 60
 _CACHE_BYTES = 16 * MIB
+_INDEXES_BYTES = 16 * MIB
 _LEAST_BYTES = _CACHE_BYTES // 256  # counted for a segment, so that the cache stays quick to scan
+_RUN_BYTES = 600  # what an opened run takes besides its bytes
 
 
 class PastLog(Feature):
@@ -31,44 +36,52 @@ class PastLog(Feature):
         self.on_rewrite: list[Callable[[str], None]] = []
         """Each is called with the name of a graph whose log has been rewritten."""
         self._store = store
-        self._opened: TTLCache[tuple[str, int, int], OpenedSegment] = TTLCache(
+        self._opened: TTLCache[_Key, list[chain.Run]] = TTLCache(
             _CACHE_BYTES, _IDLE_SECS, getsizeof=_size_of
         )
-        """By graph, and the versions before and at the end of the segment."""
+        self._indexes: TTLCache[_Key, ChangeIndex] = TTLCache(
+            _INDEXES_BYTES, _IDLE_SECS, getsizeof=lambda index: index.estimated_bytes
+        )
         self._rewritten = WeakValueDictionary[str, asyncio.Event]()
         """For each graph that is being read, an event that is set when its log is rewritten."""
         tasks.every(1, self._expire)
 
     async def runs(self, graph: str, version: int) -> list[chain.Run]:
         """Return the runs of the segment that holds a committed version."""
-        return (await self._segment(graph, version)).runs
-
-    async def indexed_segment(self, graph: str, version: int) -> OpenedSegment:
-        """Return the segment that holds a committed version, ready to be searched."""
-        opened = await self._segment(graph, version)
-        if not opened.is_indexed:
-            if opened.estimated_bytes <= _LEAST_BYTES:
-                opened.index()
-            else:
-                await asyncio.to_thread(opened.index)
-        return opened
-
-    async def _segment(self, graph: str, version: int) -> OpenedSegment:
         for key in self._opened:
-            if key[0] == graph and key[1] < version <= key[2] and (kept := self._opened.get(key)):
-                return kept
+            if key[0] == graph and key[1] < version <= key[2] and (runs := self._opened.get(key)):
+                return runs
         rewritten = self._rewritten.setdefault(graph, asyncio.Event())
         try:
             for segment in await self._store.segments(graph, version - 1, 0):
                 if segment.start < version <= segment.version:
-                    opened = OpenedSegment(await open_segment(segment))
-                    if _size_of(opened) <= _CACHE_BYTES and not rewritten.is_set():
-                        self._opened[graph, segment.start, segment.version] = opened
-                    return opened
+                    runs = await open_segment(segment)
+                    if _size_of(runs) <= _CACHE_BYTES and not rewritten.is_set():
+                        self._opened[graph, segment.start, segment.version] = runs
+                    return runs
             raise chain.Damaged(graph, version, "it is missing")
         except chain.Damaged as error:
             self._store.note_damage(error)
             raise
+
+    async def index_of(self, runs: list[chain.Run]) -> ChangeIndex:
+        """Return the index of a segment, given the runs that `runs` has just returned."""
+        graph = runs[0].graph
+        key = graph, runs[0].start, runs[-1].version
+        if index := self._indexes.get(key):
+            return index
+        if _size_of(runs) == _LEAST_BYTES:
+            index = ChangeIndex(runs)
+        else:
+            index = await asyncio.to_thread(ChangeIndex, runs)
+        # Runs that are not in the cache may be from before a rewrite.
+        if self._opened.get(key) is runs and index.estimated_bytes <= _INDEXES_BYTES:
+            self._indexes[key] = index
+        return index
+
+    def known_index(self, graph: str, start: int, end: int) -> ChangeIndex | None:
+        """Return the index of the segment between exactly these versions, if it is in memory."""
+        return self._indexes.get((graph, start, end))
 
     async def consistent(self, graph: str, read: Callable[[], Awaitable[T]]) -> T:
         """Return what `read` returns. It runs again if the graph's log was rewritten meanwhile."""
@@ -87,10 +100,11 @@ class PastLog(Feature):
         """Drop all that was read from a graph's log, which has just been rewritten."""
         if rewritten := self._rewritten.pop(graph, None):
             rewritten.set()
-        self._opened.expire()
-        for key in [key for key in self._opened if key[0] == graph]:
-            with suppress(KeyError):  # it has just expired
-                del self._opened[key]
+        for cache in self._opened, self._indexes:
+            cache.expire()
+            for key in [key for key in cache if key[0] == graph]:
+                with suppress(KeyError):  # it has just expired
+                    del cache[key]
         for observer in self.on_rewrite:
             observer(graph)
 
@@ -99,7 +113,8 @@ class PastLog(Feature):
 
     async def _expire(self) -> None:
         self._opened.expire()
+        self._indexes.expire()
 
 
-def _size_of(segment: OpenedSegment) -> int:
-    return max(segment.estimated_bytes, _LEAST_BYTES)
+def _size_of(runs: list[chain.Run]) -> int:
+    return max(sum([len(run.entry) + _RUN_BYTES for run in runs]), _LEAST_BYTES)

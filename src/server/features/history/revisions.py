@@ -1,6 +1,6 @@
 """Who changed a node or an edge, when and why."""
 
-from collections.abc import AsyncIterator, Callable, Collection, Sequence
+from collections.abc import AsyncIterator, Callable, Collection, Mapping
 from functools import partial
 
 from ....shared.contracts import history as ops
@@ -103,18 +103,18 @@ async def events_about(
     step = -1 if newest_first else 1
     for start, end in ranges[::step]:
         low, high = max(start, after), min(end, until)
+        # The store lists every segment that it has not indexed yet, which need not be opened again.
+        known = log.known_index(name, start, end)
+        if known and ids is not None and not known.find(ids, with_edges=with_edges):
+            continue
         while low < high:
-            version = high if newest_first else low + 1
-            found: Sequence[tuple[chain.Run, list[int] | None]]
-            if ids is None:
-                runs = await log.runs(name, version)
-                found = [(run, None) for run in runs]
-            else:
-                segment = await log.indexed_segment(name, version)
-                runs, found = segment.runs, segment.changes_about(ids, with_edges=with_edges)
-            for run, numbers in found[::step]:
-                if run.version > low and run.start < high:
-                    for stored in list(run.events(numbers, whole))[::step]:
+            runs = await log.runs(name, high if newest_first else low + 1)
+            found: Mapping[int, list[int] | None] = dict.fromkeys(range(len(runs)))
+            if ids is not None:
+                found = (await log.index_of(runs)).find(ids, with_edges=with_edges)
+            for position in [*found][::step]:
+                if (run := runs[position]).version > low and run.start < high:
+                    for stored in list(run.events(found[position], whole))[::step]:
                         if low < stored.event.version <= high:
                             yield stored
                     await pause()
