@@ -68,7 +68,7 @@ async def edit_in_slices(
     loaded, graph = call.loaded, call.graph
     version, size = graph.version, graph.live_bytes
     with call.core.graphs.rewriting(loaded):
-        for changes in cut(plan.changes, limits.MAX_EVENT_CHANGES, limits.MAX_EVENT_BYTES):
+        for changes in _events_of(plan.changes):
             existed = graph.exists
             await finish(graph.isolate_ahead(changes))
             if await apply_in_slices(graph, changes):
@@ -80,6 +80,14 @@ async def edit_in_slices(
     if graph.version > version:
         call.core.journal.enlist(loaded)
     return Written(graph.version, graph.version > version)
+
+
+def _events_of(changes: list[Change]) -> Iterable[list[Change]]:
+    """Cut a write into events: one if it fits, and otherwise many that are each quick to seal."""
+    first = next(cut(changes, limits.MAX_EVENT_CHANGES, limits.MAX_EVENT_BYTES), None)
+    if first and len(first) == len(changes):
+        return [first]
+    return cut(changes, limits.MAX_EVENT_CHANGES, limits.SLICE_BYTES)
 
 
 async def commit(core: Core, loaded: LoadedGraph, author: Author, changes: list[Change]) -> None:
