@@ -1,6 +1,11 @@
 from datetime import UTC, datetime
 
+import numpy as np
 import pytest
+
+from epigraph.server.features.search.index.columns import ColumnTable
+from epigraph.server.features.search.index.ranking.signals import Messages
+from epigraph.server.features.search.index.selection import Selection
 
 MAY, JULY = datetime(2023, 5, 8, 13, 56, tzinfo=UTC), datetime(2023, 7, 20, 9, tzinfo=UTC)
 SESSIONS = {
@@ -75,3 +80,22 @@ def test_a_context_shows_dated_transcripts(ann):
         ],
     ]
     assert len(context.sources) == 6
+
+
+def test_a_rare_term_is_counted_in_the_same_windows_as_a_common_one():
+    random, size = np.random.default_rng(1), 300
+    documents = ColumnTable(conversation=np.int64, number=np.int64, length=np.float32, traits=int)
+    columns = {"conversation": random.integers(0, 30, size), "number": random.permutation(size)}
+    documents.extend(size, columns | {"length": np.ones(size)})
+    selection = Selection(documents, np.ones(len(documents), bool), has_edges=False)
+    messages = Messages(selection)
+    holders = messages.indexes.take(np.sort(random.choice(size, 60, replace=False)))
+    counts = random.integers(1, 4, len(holders)).astype(np.float32)
+
+    near = messages._count_near_holders(holders, counts)
+    for (_, at, found), (_, _, expected) in zip(
+        near, messages._count_everywhere(holders, counts), strict=True
+    ):
+        assert np.array_equal(np.unique(at), np.flatnonzero(expected))
+        assert np.array_equal(found, expected[at])
+    assert len(messages) in holders  # some are not messages

@@ -5,6 +5,7 @@ around it. Each signal is an array with one value for each message, and `fusion`
 """
 
 import weakref
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
@@ -17,8 +18,12 @@ from .candidates import KeywordMatch, saturate
 from .dates import DAY_SECS, NamedTime
 
 Signals = dict[str, Array]
+_WindowCounts = tuple[int, Array | slice, Array]
+"""A window's reach, the indexes of some messages, and a term's count in the window of each."""
 
 _WINDOWS = (2, 5)  # messages on each side
+_RARE = 40  # if fewer than one message in so many holds a term, it is quicker to count near those
+_RARE_OVERHEAD = 100  # what that costs besides, as a number of holders
 _TOLD_WITHIN_DAYS = 7  # people tell of a thing up to about a week after it
 _AROUND_DAYS = 20
 
@@ -68,12 +73,11 @@ class Messages:
         sums = {reach: np.zeros(len(own), np.float32) for reach in _WINDOWS}
         for term, weight in keywords.weights.items():
             postings = keywords.postings[term]
-            totals = np.zeros(len(own) + 2, np.float32)
-            totals[self.indexes.take(postings.rows) + 1] = postings.counts
-            totals = np.cumsum(totals[:-1])
-            for reach, (starts, ends, lengths) in self._windows.items():
-                in_window = totals.take(ends) - totals.take(starts)
-                sums[reach] += weight * saturate(in_window, lengths, keywords.mean_length)
+            is_rare = (len(postings) + _RARE_OVERHEAD) * _RARE < len(self)
+            count_in = self._count_near_holders if is_rare else self._count_everywhere
+            for reach, at, counts in count_in(self.indexes.take(postings.rows), postings.counts):
+                lengths = self._windows[reach][2][at]
+                sums[reach][at] += weight * saturate(counts, lengths, keywords.mean_length)
         return signals | {f"keywords of {2 * reach + 1} messages": sums[reach] for reach in sums}
 
     def meaning_signals(self, cosines: Array) -> Signals:
@@ -153,6 +157,25 @@ class Messages:
         follows: Array = np.roll(self.have(wording.HAS_QUESTION), 1) & ~self._is_first
         follows &= ~self.have(wording.OF_ASSISTANT)
         return follows
+
+    def _count_everywhere(self, holders: Array, counts: Array) -> Iterator[_WindowCounts]:
+        """Yields how often each message's windows hold a term, given how often its holders do."""
+        totals = np.zeros(len(self) + 2, np.float32)
+        totals[holders + 1] = counts
+        totals = np.cumsum(totals[:-1])
+        for reach, (starts, ends, _) in self._windows.items():
+            yield reach, slice(None), totals.take(ends) - totals.take(starts)
+
+    def _count_near_holders(self, holders: Array, counts: Array) -> Iterator[_WindowCounts]:
+        """Like `_count_everywhere`, for only the windows that hold the term. Some come twice."""
+        is_message = holders < len(self)
+        holders, counts = holders[is_message, None], counts[is_message, None]
+        for reach in _WINDOWS:
+            near = holders + np.arange(-reach, reach + 1)
+            is_inside = (self._first[holders] <= near) & (near < self._end[holders])
+            at, totals = near[is_inside], np.zeros(len(self), np.float32)
+            np.add.at(totals, at, np.broadcast_to(counts, near.shape)[is_inside])
+            yield reach, at, totals.take(at)
 
     def _of_question(self, values: Array) -> Array:
         before: Array = np.roll(values, 1) * self.follows_question
