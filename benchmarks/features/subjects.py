@@ -38,6 +38,18 @@ async def new(context: Context, number: int) -> Subject:
     return Subject(*as_note(*context.inputs.nodes(f"new{number}n", 1)))
 
 
+async def constrained(context: Context, number: int) -> Subject:
+    subject = await new(context, number)
+    label = subject.properties["type"]
+    constraint = f"CREATE CONSTRAINT IF NOT EXISTS FOR (n:{label}) REQUIRE n.name IS UNIQUE"
+    await context.agent.graph(NOTES).query(constraint)
+    return subject
+
+
+async def session_key(context: Context, number: int) -> str:
+    return f"session{number}"
+
+
 async def bulk(context: Context, number: int) -> Bulk:
     nodes = [*map(as_note, context.inputs.nodes(f"bulk{number}n", BATCH_NODES))]
     file = context.folder / "batch.json"

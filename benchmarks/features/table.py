@@ -178,6 +178,14 @@ FEATURES = [
         answer=lambda _: _WRITTEN,
     ),
     Feature(
+        title="Write under a uniqueness constraint", on=data.NOTES_DATA, given=subjects.constrained,
+        client=lambda c, x: c.graph(NOTES).add_node(*x),
+        cli=lambda x: ["nodes", "add", NOTES, x.id, json.dumps(x.properties)],
+        http=lambda x: ("node.add", {"graph": NOTES, **x._asdict()}),
+        mcp=lambda x: ("create_entities", _entities(x)),
+        answer=lambda _: _WRITTEN,
+    ),
+    Feature(
         title="The facts about a subject", on=data.FACTS_DATA,
         client=lambda c, x: c.graph(NOTES).facts(data.subject_of(x.id)),
         cli=lambda x: ["facts", NOTES, "--about", data.subject_of(x.id)],
@@ -334,6 +342,13 @@ FEATURES = [
         http=lambda _: ("task.claim", {"graph": BOARD}),
         mcp=lambda _: ("claim_task", {"graph": BOARD}),
         answer=lambda _: "fence",
+    ),
+    Feature(
+        title="Open a session", on=data.TASKS_DATA, given=subjects.session_key,
+        client=lambda c, x: c.sessions.open(BOARD.removeprefix("team:"), x),
+        cli=lambda x: ["call", "team.open_session", BOARD, x],
+        http=lambda x: ("team.open_session", {"graph": BOARD, "key": x}),
+        answer=lambda _: AGENT,
     ),
     Feature(
         title="Classify a known message", on=data.EXAMPLES_DATA,
