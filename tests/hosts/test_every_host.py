@@ -1,5 +1,7 @@
 """What `epigraph setup HOST`, with no flags, gives to each real host."""
 
+import sys
+
 import pytest
 
 from tests.support.machines import name_in
@@ -49,6 +51,8 @@ def test_a_session_in_a_later_worktree_works_with_one_at_the_root(machine, host)
         assert f"is reserved by {their_name}" in session.shell("git commit -m Theirs")
         session.shell("git rm -f held.py")
         assert machine.run("git log --format=%s", folder).stdout == "Own\nStart\n"
+        session.shell(f"{sys.executable} -m epigraph channels send human 'Out of walnut'")
+        assert name in machine.epigraph(shop, "inbox").stdout  # and not the operator's own
     session.finish("The changelog has a heading per release.")
 
     stored = machine.epigraph(shop, "conversations", "show", name).stdout

@@ -6,18 +6,15 @@ import sys
 from pathlib import Path
 from typing import NoReturn
 
-import psutil
-
 from ...client.api.client import Client, unopened_client
 from ...client.api.modes import Blocking
 from ...shared.errors import ShardUnavailable
 from ...shared.names import OPERATOR, account_of, short_name
 from .changes import staged_changes
-from .host_process import open_sessions
 from .known import GIT
 from .project import LocalSockets, Project
 from .relay import deadline_secs
-from .shell import keys_in_environment
+from .shell import calling_session
 
 COMMIT_REFUSED = 3
 """The exit status. Python never ends with it by itself, as it might if Epigraph is uninstalled."""
@@ -43,7 +40,7 @@ def main() -> int:
 
 
 def _refusals() -> list[str]:
-    host, key = _calling_session()
+    host, key = calling_session() or (GIT, None)
     project = Project.find(Path(), host) or Project.find(Path())
     if project is None:
         raise LookupError("this release is not set up here: run `epigraph setup HOST` again")
@@ -96,21 +93,6 @@ def _committer(client: Client[Blocking], project: Project, key: str | None) -> s
     if client.agent != OPERATOR:
         return client.agent
     return project.agent if project.agent and project.agent != project.id else OPERATOR
-
-
-def _calling_session() -> tuple[str, str | None]:
-    """Return the host and the key of the session whose shell runs git, if there is one."""
-    in_environment = keys_in_environment()
-    # One host may run inside another, and the nearest one is meant.
-    for process in psutil.Process().parents():
-        host, keys = open_sessions(process.pid)
-        if keys and Project.find(Path(), host):
-            return host, in_environment[host] if in_environment.get(host) in keys else keys[-1]
-    # A sandbox may hide the host's process.
-    for host, key in in_environment.items():
-        if Project.find(Path(), host):
-            return host, key
-    return GIT, None
 
 
 def _time_out(*_: object) -> NoReturn:

@@ -28,6 +28,8 @@ class Host(NamedTuple):
     next_step: str
     runs_git_hooks: bool = True
     """False if it turns git's hooks off in the agent's shell, and the commit guard with them."""
+    shell_variable: str | None = None
+    """For a host with no `session_variable`, one that is set only in the agent's shell."""
 
 
 _USUAL_EVENTS: tuple[tuple[Event, str], ...] = (
@@ -72,6 +74,7 @@ HOSTS = {
         "Start gemini anywhere in this project, and trust the folder if it asks. It may use"
         " Epigraph's tools without asking.",
         runs_git_hooks=False,
+        shell_variable="GEMINI_CLI",
     ),
     "opencode": Host(
         (),  # its plugin runs the hooks
