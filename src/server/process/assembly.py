@@ -41,6 +41,7 @@ class Assembly:
         core.tasks.background(core.disk_reserve.look_at_disk())
         maintenance = Maintenance(store)
         core.tasks.every(_TIDY_SECS, maintenance.tidy)
+        core.tasks.every(_TIDY_SECS, maintenance.index_searched)
         core.tasks.background(maintenance.check_for_ever())
         if settings.checkpoint_secs:
             core.tasks.every(settings.checkpoint_secs, checkpointer.checkpoint)

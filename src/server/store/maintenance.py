@@ -62,6 +62,20 @@ class Maintenance:
             await store.give_back_space(0 if is_idle else _SPARE_BYTES, wholly=False)
             self._is_tidy = is_idle
 
+    async def index_searched(self) -> None:
+        """Wait for a search of a log, and then index its new segments, however busy the daemon is.
+
+        Each search opens every segment that has no index, which costs more than making one.
+        """
+        store = self._store
+        await store.was_searched.wait()
+        store.was_searched.clear()
+        searched = store.searched_graphs & store.flushed_graphs
+        store.searched_graphs.clear()
+        for graph in () if store.fault() else searched:
+            await self._pack(graph, lambda: False)
+            store.flushed_graphs.add(graph)  # so that `tidy` gives the old segments' space back
+
     async def check_for_ever(self) -> None:
         await asyncio.sleep(_FIRST_CHECK_SECS)
         while True:
@@ -78,12 +92,6 @@ class Maintenance:
 
     async def _pack_flushed(self, is_idle: bool) -> None:
         store = self._store
-        # A search opens every segment that has no index, which costs more than making one.
-        searched = store.searched_graphs & store.flushed_graphs
-        store.searched_graphs.clear()
-        store.flushed_graphs -= searched
-        for graph in searched:
-            await self._pack(graph, lambda: False)
         if self._is_busy() and is_idle and monotonic() < self._packed_at + _PACKING_PAUSE_SECS:
             return
         self._packed_at = monotonic()

@@ -53,6 +53,7 @@ class Store:
         self.flushed_graphs = database.writer.flushed_graphs
         self.searched_graphs: set[str] = set()
         """The graphs whose indexes were searched lately. `Maintenance` indexes these first."""
+        self.was_searched = asyncio.Event()
         self._database = database
         self._writer, self._writing = database.writer, database.writing
         self._reader, self._reading = database.reader, JobThread("reader")
@@ -92,6 +93,7 @@ class Store:
         until: float = inf,
     ) -> list[tuple[int, int]]:
         self.searched_graphs.add(graph)
+        self.was_searched.set()
         return await self._read(self._reader.mentioning, graph, names, prefix, after, until)
 
     async def unindexed(self, graph: str) -> list[Extent]:
