@@ -42,7 +42,10 @@ async def constrained(context: Context, number: int) -> Subject:
     subject = await new(context, number)
     label = subject.properties["type"]
     constraint = f"CREATE CONSTRAINT IF NOT EXISTS FOR (n:{label}) REQUIRE n.name IS UNIQUE"
-    await context.agent.graph(NOTES).query(constraint)
+    graph = context.agent.graph(NOTES)
+    await graph.query(constraint)
+    # The first write after a new constraint builds its index.
+    await graph.add_node(f"first {label}", {"type": label, "name": f"first {number}"})
     return subject
 
 
