@@ -30,7 +30,7 @@ from ...graph.inheritance import INHERITS
 from ...graph.model import EXISTS, GRANT_PREFIX
 from ...runtime.call import Call, handler
 from ...runtime.directory import AGENT, TEAM
-from ...runtime.gate import grant
+from ...runtime.gate import PROJECT_KEY, grant
 from ...runtime.long_calls import commit
 from ...runtime.paging import page_of_names
 from .roles import is_self_managing, is_worker, role_of
@@ -55,7 +55,7 @@ def list_grants(call: Call, request: ops.ListGrants) -> dict[str, ops.Level]:
     return {
         key.removeprefix(GRANT_PREFIX): metadata[key]
         for key in metadata
-        if key.startswith(GRANT_PREFIX)
+        if key.startswith(GRANT_PREFIX) and key != PROJECT_KEY
     }
 
 

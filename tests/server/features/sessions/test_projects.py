@@ -98,6 +98,7 @@ async def test_an_answer_takes_the_accounts_channel_into_its_project(admin, shop
     await shop.channels.get(channel.name).send("The walnut is in the cart")
     assert await unread(bank) == []
     assert await searched(bank) == set()
+    assert "project" not in await admin.graph(channel.name).grants()
 
 
 async def test_presence_and_the_directory_name_no_other_project(admin, agent, shop, bank):
