@@ -20,10 +20,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from hashlib import sha256
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import msgspec
-from msgspec import Raw, Struct
+from msgspec import Meta, Raw, Struct
 
 from ...shared.contracts.events import Change, Event, Purge
 from ...shared.errors import NotFound, StorageError
@@ -32,6 +32,8 @@ from ...shared.names import DAEMON
 
 SEGMENT_BYTES = MIB  # enough for the versions of a large node to be compressed together
 SEGMENT_EVENTS = 512  # reading or purging one event means opening its whole segment
+
+SHORT_HASHES = 2**16  # how many values an item of `Notes.dropped` can have
 
 REPLIES_FIELD = b"answers"
 """The stored name of `Notes.replies`."""
@@ -111,8 +113,18 @@ class Notes(Struct, omit_defaults=True):
     inherited: list[tuple[int, bytes]] = []
     """The proofs of the replaced runs, for purges whose own events come after the base."""
     after_loss: bool = False
-    dropped: list[int] | None = None
-    """Short hashes of the ids that the replaced events dropped. Format 2 did not keep them."""
+    dropped: Raw = _NIL
+    """Short hashes of the ids that the replaced events dropped. Format 2 did not keep them.
+
+    They stay packed, because there can be tens of thousands and opened runs are cached.
+    """
+
+    def dropped_hashes(self) -> list[int] | None:
+        """Return `dropped`, or None if it is not known."""
+        try:
+            return _decode_hashes(self.dropped)
+        except MALFORMED:
+            return None
 
 
 _PLAIN = Notes()
@@ -127,6 +139,7 @@ class _Entry(Struct, array_like=True, gc=False):
 
 _split = msgspec.msgpack.Decoder(list[Raw]).decode
 _decode_entry = msgspec.msgpack.Decoder(_Entry).decode
+_decode_hashes = msgspec.msgpack.Decoder(list[Annotated[int, Meta(ge=0, lt=SHORT_HASHES)]]).decode
 decode_write = msgspec.msgpack.Decoder(Write).decode
 _decode_changes_of = msgspec.msgpack.Decoder(_Changes).decode
 decode_changes = msgspec.msgpack.Decoder(list[Change]).decode

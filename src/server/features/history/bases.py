@@ -6,8 +6,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from hashlib import sha256
+from itertools import compress, count
 from secrets import randbits
 from typing import TypeVar
+
+from msgspec import Raw
 
 from ....shared.contracts.events import Change, Mark, PutEdge, PutNode, PutVector
 from ....shared.limits import MAX_EVENT_CHANGES
@@ -33,8 +36,8 @@ class Past:
     """The keys of its indexed metadata."""
     audit: chain.RedactionAudit = field(default_factory=chain.RedactionAudit)
     replies: list[chain.Reply] = field(default_factory=list)
-    dropped: set[int] | None = field(default_factory=set)
-    """The `short_hash` of each id that was ever dropped, or None if they are not all known."""
+    dropped: bytearray | None = field(default_factory=lambda: bytearray(chain.SHORT_HASHES))
+    """Has a 1 at the `short_hash` of each id that was ever dropped. None if not all are known."""
 
 
 def short_hash(id: str) -> int:
@@ -110,7 +113,8 @@ def _packed_base(name: str, past: Past) -> Iterator[packing.Packed]:
         if following is None:
             notes.span, notes.hash = graph.version - start, graph.head
             notes.last_serial, notes.replies = graph.last_serial, past.replies
-            notes.dropped = None if past.dropped is None else sorted(past.dropped)
+            if past.dropped is not None:
+                notes.dropped = Raw(chain.encode([*compress(count(), past.dropped)]))
         writes = [chain.daemons_write(changes, None)]
         run = chain.noted_run(name, start, previous, graph.time, randbits(64), writes, notes)
         yield packing.pack(chain.segment_of([run]), [run])

@@ -6,6 +6,7 @@ the graph's version and contents stay as they are. Writes wait only for the comm
 
 import asyncio
 import logging
+from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from time import monotonic
@@ -167,14 +168,19 @@ class Compaction(Feature):
 
 def _note_drops(past: Past, stored: chain.Stored) -> None:
     """Add to `past.dropped` the ids that the next event drops, or that an earlier base recorded."""
+    hashes: Iterable[int] | None
     if stored.is_base:  # only the last of its runs has the hashes
-        past.dropped = None if stored.notes.dropped is None else {*stored.notes.dropped}
-    elif past.dropped is not None:
+        hashes = stored.notes.dropped_hashes()
+        past.dropped = None if hashes is None else bytearray(chain.SHORT_HASHES)
+    else:
         changes = stored.event.changes
-        past.dropped.update(short_hash(it.id) for it in changes if type(it) is DropNode)
+        ids = [it.id for it in changes if type(it) is DropNode]
         if any(type(change) is Clear for change in changes):
-            put = (it.id for it in changes if type(it) is PutNode)
-            past.dropped.update(map(short_hash, (*past.graph.slots, *put)))
+            ids += [*past.graph.slots, *(it.id for it in changes if type(it) is PutNode)]
+        hashes = map(short_hash, ids)
+    if past.dropped is not None:
+        for hashed in hashes or ():
+            past.dropped[hashed] = 1
 
 
 @handler

@@ -96,7 +96,7 @@ class PurgeTargets:
                 prefix = None if prefix and record.concerns(prefix) else prefix
                 await pause()
 
-        dropped = self.base.notes.dropped if self.base else []
+        dropped = self.base.notes.dropped_hashes() if self.base else []
         hashes = {*(dropped or ())}
         never_held = [id for id in unknown if dropped is not None and short_hash(id) not in hashes]
         if never_held or (prefix and dropped == []):
