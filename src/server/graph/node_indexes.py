@@ -14,6 +14,7 @@ from typing import Any, Protocol
 import msgspec
 
 from ...shared.properties import unpack
+from ...shared.wire.outline import array_of
 from ..concurrency.steps import Steps
 from .adjacency import Adjacency
 
@@ -23,7 +24,6 @@ ENTRY_BYTES = 130
 """The memory that one entry of a dict takes, with its key."""
 
 _SCALARS = (str, int, float, bool)
-_ARRAY_PREFIX = b"\xdd"  # in MessagePack, for an array whose length follows in four bytes
 
 _define_holder = partial(msgspec.defstruct, "Property", [("value", Any, None)], gc=False)
 
@@ -60,7 +60,7 @@ def property_list_reader(key: str) -> Callable[[Sequence[bytes]], list[Any]]:
     if not (holder := _holder(key)):
         return lambda packed: [*map(property_reader(key), packed)]
     decode = msgspec.msgpack.Decoder(GenericAlias(list, holder)).decode
-    return lambda packed: decode(b"".join([_ARRAY_PREFIX, len(packed).to_bytes(4), *packed]))
+    return lambda packed: decode(array_of(len(packed), b"".join(packed)))
 
 
 class Lazy:

@@ -1,7 +1,6 @@
 """Runs a daemon, from locking its data folder to saving its last checkpoint."""
 
 import asyncio
-import ctypes
 import gc
 import logging
 import os
@@ -23,6 +22,7 @@ from ..epistemic.connection import EpistemicProtocol
 from ..epistemic.takeover import taking_over
 from ..net.handshake import Handshakes
 from ..net.listeners import listen
+from ..runtime.memory import share_one_heap
 from ..store.store import Store, open_store
 from .assembly import Assembly
 from .features import load_features
@@ -32,7 +32,6 @@ from .systemd import Supervisor
 
 logger = logging.getLogger(__name__)
 
-_M_ARENA_MAX = -8  # from malloc.h
 _STANDBY_AFTER_SECS = 2  # by then a mistake in the store's URL has shown
 
 
@@ -140,7 +139,5 @@ def _tune_process() -> None:
     gc.freeze()
     gc.set_threshold(4000, 2, 10_000)
     gc.enable()
-    # glibc gives each thread a heap of its own, whose free memory the others cannot use.
-    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
-        mallopt(_M_ARENA_MAX, 1)
+    share_one_heap()
     raise_open_files_limit(DESCRIPTORS)

@@ -20,7 +20,7 @@ _KEEP_SECS = 30  # long enough that restarts take only a few percent of the time
 # Releasing pages blocks allocations, so the next release waits this many times as long as it took.
 _REST_FACTOR = 200
 _WORK_SECS = 0.05  # the CPU time to use before another release is worthwhile
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from malloc.h
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8  # from malloc.h
 _LARGEST_KEPT_BYTES = 32 * MIB  # the most that glibc accepts
 
 
@@ -67,9 +67,18 @@ def keep_freed_memory() -> None:
     By itself, it returns them to the system at once. Work on large arrays then spends half of its
     time on faulting in the same pages again. See mallopt(3).
     """
+    _set_malloc_option(_M_MMAP_THRESHOLD, _LARGEST_KEPT_BYTES)
+    _set_malloc_option(_M_TRIM_THRESHOLD, 2 * _LARGEST_KEPT_BYTES)
+
+
+def share_one_heap() -> None:
+    """Have all threads use one heap. By default, one cannot use the memory that another freed."""
+    _set_malloc_option(_M_ARENA_MAX, 1)
+
+
+def _set_malloc_option(option: int, value: int) -> None:
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
-        mallopt(_M_MMAP_THRESHOLD, _LARGEST_KEPT_BYTES)
-        mallopt(_M_TRIM_THRESHOLD, 2 * _LARGEST_KEPT_BYTES)
+        mallopt(option, value)
 
 
 def _release_free_pages() -> float:

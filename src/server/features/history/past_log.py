@@ -70,7 +70,7 @@ class PastLog(Feature):
         key = graph, runs[0].start, runs[-1].version
         if index := self._indexes.get(key):
             return index
-        if _size_of(runs) == _LEAST_BYTES:
+        if _size_of(runs) <= _LEAST_BYTES:  # too small to be worth a thread
             index = ChangeIndex(runs)
         else:
             index = await asyncio.to_thread(ChangeIndex, runs)
