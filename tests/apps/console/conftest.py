@@ -114,11 +114,11 @@ def _launch(driver, program):
 
 @pytest.fixture(scope="module")
 def tab():
-    """Its `faults` are scripts' errors, breaches of the policy and requests to other origins."""
+    """Its `faults` are scripts' errors, breaches of the policy and requests to other hosts."""
     program = shutil.which(BROWSER)
     if program is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"this needs {BROWSER}")
-    faults = []
+    faults, visited = [], set()
 
     def on_message(message):
         # A refusal by the gateway is logged too, and some tests ask for one.
@@ -126,10 +126,12 @@ def tab():
             faults.append(message.text)
 
     def on_request(request):
-        url = request.url
-        foreign = urlparse(url).netloc != urlparse(request.frame.url).netloc
-        if (foreign and not request.is_navigation_request()) or re.search(r"eg[1s]\.", url):
-            faults.append(url)
+        # The frame's own URL cannot be used: Firefox may report a new page's requests before it.
+        host = urlparse(request.url).netloc
+        if request.is_navigation_request():
+            visited.add(host)
+        if host not in visited or re.search(r"eg[1s]\.", request.url):
+            faults.append(request.url)
 
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as driver, _launch(driver, program) as browser:
