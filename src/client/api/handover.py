@@ -37,14 +37,19 @@ async def hand_over(router: Router, old: str, new: str) -> Handover:
     cause = f"{new} takes over from {old}"
     shards = await router.everywhere(ops.HandOverGraphs(old, new), cause)
     sources = sorted(graph for shard in shards for graph in shard.old)
+    left_behind = []
     # A successor with a key of its own could neither find nor erase copies of users' memories.
     if any(map(is_user_memory, sources)) and not await router.call(PassUserKey(KEYS, old, new)):
+        left_behind = [*filter(is_user_memory, sources)]
         sources = [graph for graph in sources if not is_user_memory(graph)]
     targets = [agent_name(new) + source.removeprefix(agent_name(old)) for source in sources]
     for target in {*targets} - {graph for shard in shards for graph in shard.new}:
         if await router.call(DescribeGraph(target)):
             raise Conflict(f"graph {target!r} exists, and is not {new}'s: choose another successor")
     result = Handover(graphs=targets)
+    for source in left_behind:
+        contents = await read_contents(router, source, with_vectors=False)
+        result.kept[source] = sorted(node.id for node in contents.nodes)
     for source, target in zip(sources, targets, strict=True):
         transfer = _move if is_user_memory(source) else _copy
         if kept := await transfer(router, source, target, cause):

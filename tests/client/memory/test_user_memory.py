@@ -140,6 +140,14 @@ def test_a_successor_finds_the_users(new_agent, operator):
     assert not [name for name in operator.graphs() if digest in name]
 
 
+def test_a_handover_names_the_memories_that_it_leaves_behind(new_agent, operator):
+    old, new = new_agent(), new_agent()
+    fact = old.memory(JANE).remember("Likes tea")
+    new.memory("sam").remember("Likes coffee")
+    assert fact.id in operator.agents.handover(old.agent, new.agent).kept[old.memory(JANE).name]
+    assert [it.text for it in old.memory(JANE).facts()] == ["Likes tea"]
+
+
 def test_a_conversations_id_loses_the_users_id_in_any_case(memory):
     memory.add("Hello", conversation=f"{JANE.title()}-1")
     assert JANE not in json.dumps(memory.export()).lower()
