@@ -89,9 +89,9 @@ def connect(*, as_session: bool = False, **defaults: Any) -> BlockingClient:
     if not is_chosen and (project := current_project()):
         options |= project.connection
     if as_session and "agent" not in options:
-        from ..hosts.shell import session_of_shell
+        from ..hosts.shell import agent_of_shell
 
-        options["agent"] = session_of_shell(options)
+        options["agent"] = agent_of_shell(options)
     return connect_sync(**options, **defaults)
 
 

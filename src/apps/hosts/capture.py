@@ -21,6 +21,8 @@ CHANGED_FILES = "Changed files: "
 _MAX_UNSAVED_TURNS = 200  # that wait for a daemon that is down
 _MAX_LISTED_FILES = 50
 _PRIVATE_TAG = re.compile(r"<(/?)private\b[^<>]*>", re.IGNORECASE)
+_MIN_PRIVATE_CHARS = 3  # a shorter line, such as a lone brace, gives nothing away
+_PRIVATE_MARK = "[private text removed]"
 _CUT = " […] "
 
 
@@ -43,10 +45,13 @@ class Recorder:
         self._turn: _Turn | None = None
         self._unsaved = deque[_Turn](maxlen=_MAX_UNSAVED_TURNS)
         self._saving = asyncio.Lock()
+        self._private_lines = set[str]()
+        """What the prompts have marked as private. Any later answer may repeat it."""
 
     def start_turn(self, prompt: str, checkout: Checkout) -> None:
         self.end_turn()  # no hook runs when the user interrupts a turn
         self._turn = _Turn(prompt, TurnChanges(checkout))
+        self._private_lines.update(map(str.strip, _split_private(prompt)[1].splitlines()))
         # This runs git, which the prompt need not wait for: the model takes longer to answer.
         asyncio.get_running_loop().run_in_executor(None, self._turn.changes.note_start)
 
@@ -85,7 +90,8 @@ class Recorder:
                 self._unsaved.popleft()
 
     async def _messages(self, session: HostSession, turn: _Turn) -> list[ChatTurn]:
-        texts = [_shortened(without_private(text)) for text in (turn.prompt, turn.answer)]
+        answer = _without_repeats(without_private(turn.answer), self._private_lines)
+        texts = [_shortened(without_private(turn.prompt)), _shortened(answer)]
         prompt, answer = await session.client.router.call(
             RemoveSecrets(session.conversations, texts)
         )
@@ -108,12 +114,29 @@ class Recorder:
 
 def without_private(text: str) -> str:
     """Return a text without what is in `<private>` tags. An unclosed tag hides all that follows."""
-    kept, depth, start = [], 0, 0
+    return _split_private(text)[0].strip()
+
+
+def _split_private(text: str) -> tuple[str, str]:
+    """Return the text outside `<private>` tags, and the text inside them."""
+    text, outside, inside, depth, start = _encodable(text), list[str](), list[str](), 0, 0
     for tag in _PRIVATE_TAG.finditer(text):
-        if not depth:
-            kept.append(text[start : tag.start()])
+        (inside if depth else outside).append(text[start : tag.start()])
         depth, start = max(depth + (-1 if tag[1] else 1), 0), tag.end()
-    return _encodable("".join(kept if depth else [*kept, text[start:]])).strip()
+    (inside if depth else outside).append(text[start:])
+    return "".join(outside), "\n".join(inside)
+
+
+def _without_repeats(answer: str, private_lines: set[str]) -> str:
+    """Replace each private line that an answer repeats word for word, in any letter case."""
+    lowered = answer.lower()
+    repeated = [
+        it for it in private_lines if len(it) >= _MIN_PRIVATE_CHARS and it.lower() in lowered
+    ]
+    if not repeated:
+        return answer
+    longest_first = "|".join(map(re.escape, sorted(repeated, key=len, reverse=True)))
+    return re.sub(rf"(?<!\w)(?:{longest_first})(?!\w)", _PRIVATE_MARK, answer, flags=re.IGNORECASE)
 
 
 def _shortened(text: str) -> str:

@@ -40,7 +40,7 @@ def main() -> int:
 
 
 def _refusals() -> list[str]:
-    host, key = calling_session() or (GIT, None)
+    host, key = calling_session(Path()) or (GIT, None)
     project = Project.find(Path(), host) or Project.find(Path())
     if project is None:
         raise LookupError("this release is not set up here: run `epigraph setup HOST` again")

@@ -96,6 +96,7 @@ HOSTS = {
         "Shell",
         None,
         "Open this folder in Cursor, and turn the server on if it asks.",
+        shell_variable="CURSOR_AGENT",
     ),
 }
 

@@ -250,6 +250,18 @@ def test_private_text_is_left_out(text, kept):
     assert without_private(text) == kept
 
 
+def test_an_answer_that_repeats_private_text_is_stored_without_it(machine, shop, epigraph):
+    session = Session(machine, shop).start()
+    session.turn("Bill <private>Ann Lee\n}\n(Elm St.)</private> now", "Billed ann lee, (Elm St.) }")
+    session.turn("Who was that?", "Ann Lee, not Ann Leeson")
+    session.hook("end")
+    stored = json.loads(epigraph(shop, "conversations", "show", session.key, "--json"))
+    assert [it["text"] for it in stored[1::2]] == [
+        "Billed [private text removed], [private text removed] }",
+        "[private text removed], not Ann Leeson",
+    ]
+
+
 def test_an_agents_shell_shows_only_its_project_and_speaks_as_its_session(machine, epigraph):
     roots = [machine.repository(f"{name}{next(_numbers)}") for name in ("shop", "bank")]
     for root in roots:
@@ -269,3 +281,23 @@ def test_an_agents_shell_shows_only_its_project_and_speaks_as_its_session(machin
     for words in ["search", "walnut"], ["overview", "--since", "2020-01-01"], ["inbox"]:
         assert "walnut" not in in_shell(bank, *words)
     assert roots[0].name not in in_shell(bank, "agents", "presence")
+
+    with machine.inside(bank.folder), patch.dict(os.environ, CLAUDE_CODE_SESSION_ID=bank.key):
+        # This process stands for the host, and its agent has left the project with `cd`.
+        inbox = [sys.executable, "-m", "epigraph", "inbox"]
+        assert b"walnut" not in subprocess.check_output(inbox, cwd=machine.home, timeout=100)
+
+
+def test_cursors_shell_never_acts_as_the_operator(machine, epigraph):
+    root = machine.repository(f"shop{next(_numbers)}", "cursor")
+
+    def sender():
+        text = f"Hello {next(_numbers)}"
+        with patch.dict(machine.environment, CURSOR_AGENT="1"):
+            machine.epigraph(root, "channels", "send", "human", text)
+        inbox = json.loads(epigraph(root, "inbox", "--json"))
+        return next(it["sender"] for it in inbox if it["text"] == text)
+
+    assert sender() == machine.project(root).agent  # no session is known yet
+    session = Session(machine, root, "cursor").start()
+    assert sender().startswith(f"{session.name}~")
