@@ -30,18 +30,36 @@ def test_cached_hashes_give_the_answers_of_the_indexes(monkeypatch, cache_bytes)
     assert 0 < cache.currsize <= cache_bytes
 
 
-def test_only_a_prefix_that_recurs_is_cached_for_each_index():
-    cache, indexes = NameHashes(), [stored_index([f"n{number}"]) for number in range(50)]
+def test_cached_stems_never_hide_a_name_or_a_prefix():
+    dice, cache = Random(1), NameHashes()
 
-    def count_reads(prefix):
+    def name():
+        return "".join(dice.choices("ab/:é", k=dice.randrange(1, 6)))
+
+    segments = [{name() for _ in range(dice.randrange(8))} for _ in range(60)]
+    indexes = list(map(stored_index, segments))
+    for _ in range(300):
+        names, prefix = {name() for _ in range(dice.randrange(3))}, dice.choice([None, name()])
+        search = IndexSearch(cache, names, prefix)
+        for held, (key, stored) in zip(segments, indexes, strict=True):
+            if names & held or (prefix and any(it.startswith(prefix) for it in held)):
+                assert search.may_be_in(key, partial(bytes, stored))
+    assert cache
+
+
+def test_a_search_for_a_new_prefix_opens_only_the_indexes_that_have_its_stem():
+    cache = NameHashes()
+    indexes = [stored_index([f"thread/{number}/step:1"]) for number in range(50)]
+
+    def count_reads_and_matches(prefix):
         search, reads = IndexSearch(cache, (), prefix), []
-        for key, stored in indexes:
-            assert not search.may_be_in(key, lambda it=stored: reads.append(it) or it)
-        return len(reads)
+        found = [search.may_be_in(key, lambda it=it: reads.append(it) or it) for key, it in indexes]
+        return len(reads), sum(found)
 
-    assert [count_reads(f"thread{number}/") for number in range(5)] == [50] * 5
-    assert len(cache) == 5
-    assert [count_reads("renamed/") for _ in range(3)] == [50, 50, 0]
+    assert count_reads_and_matches("thread/0/") == (50, 1)
+    assert count_reads_and_matches("thread/1/") == (1, 1)
+    assert count_reads_and_matches("thread/2/step:2") == (1, 0)
+    assert count_reads_and_matches("message:") == (0, 0)
 
 
 def test_a_missing_or_damaged_index_may_hold_anything():
