@@ -13,6 +13,7 @@ from ...shared.taxonomy import well_formed
 from .readers import SUFFIXES, max_bytes, missing_extra, suffix_of
 
 _DEPENDENCY_FOLDERS = ("node_modules", "site-packages")
+_LOGSEQ_BACKUPS = (("logseq", "bak"), ("logseq", "version-files"))
 _IGNORED = "an ignore file such as .gitignore excludes it"
 _LINK_TO_IGNORED = "it is a link to a file that is ignored, hidden or outside the folder"
 
@@ -149,6 +150,8 @@ def _reason_to_leave_out(path: Path, is_folder: bool, allowed: set[Path] | None)
         return "it holds installed packages"
     if allowed is not None and path not in allowed:
         return _IGNORED
+    if is_folder and path.parts[-2:] in _LOGSEQ_BACKUPS:
+        return "it holds Logseq's old copies of pages"
     if is_folder:
         return "it is a link to a folder: ingest that separately" if path.is_symlink() else None
     if allowed is not None and path.is_symlink() and Path(os.path.realpath(path)) not in allowed:

@@ -30,8 +30,8 @@ from ..api.off_loop import off_loop
 from ..api.streams import read_page
 from ..net.router import Router
 from .collection import Collection
-from .links import LinkResolver, ResolvedLinks
-from .passages import Document, Link, Passage
+from .links import LinkResolver, ResolvedLinks, aliases_in
+from .passages import Document, Link, Passage, field_named
 from .readers import is_code, may_have_links, read_document
 
 _READERS_VERSION = b"2"  # it is part of each digest, so that a new version reads every file again
@@ -192,19 +192,20 @@ class _Run:
 
     def _resolver(self) -> LinkResolver:
         aliases = {
-            source: _aliases(node.properties.get("front_matter"))
+            source: _stored_aliases(node)
             for source, node in self._stored.items()
             if source not in self._gone
         }
-        aliases |= {it: _aliases(file.document.front_matter) for it, file in self._changed.items()}
+        aliases |= {source: self._new_aliases(source) for source in self._changed}
         return LinkResolver(self._collection, aliases)
 
     def _changes_names(self, source: str) -> bool:
         """Returns whether this changed file can make other files' links lead elsewhere."""
-        stored, front_matter = self._stored.get(source), self._changed[source].document.front_matter
-        return not stored or _aliases(stored.properties.get("front_matter")) != _aliases(
-            front_matter
-        )
+        stored, aliases = self._stored.get(source), self._new_aliases(source)
+        return not stored or _stored_aliases(stored) != aliases
+
+    def _new_aliases(self, source: str) -> list[str]:
+        return aliases_in(self._changed[source].document.front_matter)
 
     def _parse_unchanged(self) -> dict[str, Document]:
         documents = {}
@@ -306,13 +307,13 @@ def _document_properties(source: str, document: Document) -> Properties:
 
 def _date_of(source: str, front_matter: Properties) -> datetime | None:
     """Returns the date in a document's front matter, or else at the start of its file's name."""
-    candidates = [*map(front_matter.get, _DATE_FIELDS), posixpath.basename(source)[:10]]
+    in_name = posixpath.basename(source)[:10].replace("_", "-")  # Logseq writes 2025_04_02.md
+    candidates = [*(field_named(front_matter, name) for name in _DATE_FIELDS), in_name]
     return next(filter(None, map(stored_time, candidates)), None)
 
 
-def _aliases(front_matter: Properties | None) -> list[str]:
-    given = (front_matter or {}).get("aliases") or []
-    return [*map(str, given)] if isinstance(given, list) else [str(given)]
+def _stored_aliases(document: Node) -> list[str]:
+    return aliases_in(document.properties.get("front_matter") or {})
 
 
 def _passage_ids(document: str, passages: list[Passage], stored: list[Node]) -> Iterator[str]:
@@ -322,9 +323,8 @@ def _passage_ids(document: str, passages: list[Passage], stored: list[Node]) -> 
     """
     by_content: dict[tuple[str, str], list[str]] = defaultdict(list)
     for node in sorted(stored, key=lambda it: it.properties.get("line") or 0, reverse=True):
-        by_content[str(node.properties.get("text")), node.properties.get("heading", "")] += [
-            node.id
-        ]
+        content = str(node.properties.get("text")), node.properties.get("heading", "")
+        by_content[content].append(node.id)
     same = [(by_content.get((it.text, it.heading)) or [""]).pop() for it in passages]
     by_text: dict[str, list[str]] = defaultdict(list)
     for (text, _), ids in by_content.items():

@@ -8,7 +8,7 @@ that section alone.
 import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
-from itertools import accumulate, pairwise
+from itertools import accumulate, pairwise, takewhile
 from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import unquote
 
@@ -18,7 +18,8 @@ from markdown_it.token import Token
 
 from ...shared.front_matter import find_front_matter, split_front_matter
 from ...shared.properties import Properties
-from .passages import MAX_HEADING_CHARS, Document, Link, Passage, split
+from ...shared.taxonomy import well_formed
+from .passages import MAX_HEADING_CHARS, Document, Link, Passage, field_named, split
 
 if TYPE_CHECKING:
     from yaml import Node
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 _MAX_NESTING = 100  # each level of a list takes two, and deeper blocks are dropped
 _MAX_FRONT_MATTER_CHARS = 64_000
 _WIKI_LINK = re.compile(r"\[\[([^\[\]|#\n]*)(?:[|#][^\[\]\n]*)?\]\](?!\()")
+_PAGE_PROPERTY = re.compile(r"([\w-]+)::(?: +(.*))?")  # as Logseq writes one
 _EMBEDDED_FILE = re.compile(r"(?<=;base64,)[\w+/=]+")
 _URL = re.compile(r"[a-z][a-z0-9+.-]*:|//", re.IGNORECASE)
 
@@ -50,8 +52,10 @@ def read_markdown(text: str, *, may_have_front_matter: bool = True) -> Document:
     sections = [*_sections(tokens)]
     by_offset = dict(_passages(sections, lines, line_starts))
     document = Document([*by_offset.values()], front_matter=front_matter)
-    document.title = _title(front_matter, sections, lines)
     document.links = [*_links_in_values(front_matter.values())]
+    if may_have_front_matter and not front_matter:
+        document.front_matter = _page_properties(text)
+    document.title = _title(document.front_matter, sections, lines)
     starts = [*by_offset]
     for offset, link in _links(tokens, lines, line_starts):
         document.links.append(link)
@@ -63,7 +67,8 @@ def read_markdown(text: str, *, may_have_front_matter: bool = True) -> Document:
 
 def _title(front_matter: Properties, sections: list[_Section], lines: list[str]) -> str:
     """Returns the front matter's title, or else a top-level heading that heads the whole text."""
-    if isinstance(title := front_matter.get("title"), str | int | float) and str(title).strip():
+    title = field_named(front_matter, "title")
+    if isinstance(title, str | int | float) and str(title).strip():
         return str(title)[:MAX_HEADING_CHARS]
     if not sections or not sections[0].is_top_level:
         return ""
@@ -150,7 +155,8 @@ def _recording_links(rule: _InlineRule, attribute: str) -> _InlineRule:
         if not rule(state, silent):
             return False
         token = next((it for it in state.tokens[count:] if attribute in it.attrs), None)
-        if token and not _URL.match(url := str(token.attrs[attribute])):
+        is_footnote = state.src.startswith("[^", offset)  # `[^1]: Ibid.` parses as a link's target
+        if token and not is_footnote and not _URL.match(url := str(token.attrs[attribute])):
             token.meta = {"link": Link(unquote(re.split("[#?]", url)[0]), False), "offset": offset}
         return True
 
@@ -172,28 +178,38 @@ def _read_front_matter(text: str) -> tuple[Properties, str]:
 
     plain_fields, body = split_front_matter(text)
     try:
-        fields = _plain(yaml.compose(block, yaml.BaseLoader), set())
+        fields = _plain(yaml.compose(block, yaml.BaseLoader), block, set())
     except (yaml.YAMLError, RecursionError):  # as for `title: Part 2: the return`
         fields = plain_fields
     return (fields, body) if fields and isinstance(fields, dict) else ({}, text)
 
 
-def _plain(node: "Node | None", seen: set[int], depth: int = 0) -> Any:
-    """Returns a YAML node's value, by JSON's rules for what is a number or a boolean.
+def _page_properties(text: str) -> Properties:
+    """Returns the `name:: value` lines at the start of a text. They stay in its first passage."""
+    matches = map(_PAGE_PROPERTY.fullmatch, text[:_MAX_FRONT_MATTER_CHARS].split("\n"))
+    return {it[1]: _scalar((it[2] or "").strip()) for it in takewhile(bool, matches) if it}
+
+
+def _plain(node: "Node | None", block: str, seen: set[int], depth: int = 0) -> Any:
+    """Returns the value of a node of the YAML `block`, by JSON's rules for numbers and booleans.
 
     PyYAML's own rules are those of YAML 1.1, where `no` is false and `12:30` is 750.
     """
     import yaml
 
     if isinstance(node, yaml.ScalarNode):
-        return node.value if node.style else _scalar(node.value)
+        # Quoted text may escape an emoji as a pair of surrogates, which PyYAML does not join.
+        return well_formed(node.value) if node.style else _scalar(node.value)
     if node is None or id(node) in seen or depth > 16:
         raise yaml.YAMLError("aliases and deep nesting can make a small text huge")
     seen.add(id(node))
     if isinstance(node, yaml.SequenceNode):
-        return [_plain(item, seen, depth + 1) for item in node.value]
+        written = block[node.start_mark.index : node.end_mark.index]
+        if _WIKI_LINK.fullmatch(written):  # to YAML, a link with no quotes is a list in a list
+            return written
+        return [_plain(item, block, seen, depth + 1) for item in node.value]
     pairs = ((key, item) for key, item in node.value if isinstance(key, yaml.ScalarNode))
-    return {key.value: _plain(item, seen, depth + 1) for key, item in pairs}
+    return {well_formed(key.value): _plain(item, block, seen, depth + 1) for key, item in pairs}
 
 
 def _scalar(text: str) -> object:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from semantic_text_splitter import MarkdownSplitter, TextSplitter
 
@@ -34,6 +34,12 @@ class Link(NamedTuple):
         return cls(text[2:-2], True) if text.startswith("[[") else cls(text, False)
 
 
+def field_named(front_matter: Properties, name: str) -> Any:
+    """Returns the value of a field whose name may be written in any case, or None."""
+    others = (value for key, value in front_matter.items() if key.lower() == name)
+    return front_matter.get(name, next(others, None))
+
+
 @dataclass
 class Passage:
     text: str
@@ -51,6 +57,7 @@ class Document:
     title: str = ""
     """Empty if the file gives none."""
     front_matter: Properties = field(default_factory=dict)
+    """Its YAML front matter, or else the page properties that open a Logseq page."""
     links: list[Link] = field(default_factory=list)
     """Every link in the file, including those in its front matter and headings."""
 

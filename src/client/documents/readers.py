@@ -37,7 +37,7 @@ _GRAMMARS = {
 }
 SUFFIXES = (*_MARKDOWN, *_PLAIN, *_HTML, *_BINARY, *_GRAMMARS)
 
-_EXTRA_MODULES = ("mammoth", "markdownify", "pypdf", "tree_sitter")
+_EXTRA_MODULES = ("lxml", "mammoth", "markdownify", "pypdf", "tree_sitter")
 
 
 def suffix_of(path: str) -> str:

@@ -6,7 +6,7 @@ from zipfile import ZipFile
 
 import mammoth
 import pypdf
-from bs4 import BeautifulSoup
+from bs4 import BeautifulSoup, UnicodeDammit
 from markdownify import MarkdownConverter
 
 from ...shared.limits import MIB
@@ -23,8 +23,12 @@ logging.getLogger("pypdf").addHandler(logging.NullHandler())
 
 def read_html(content: bytes | str) -> Document:
     """Reads a page's text, headings, tables and links, without its scripts and navigation."""
-    page = BeautifulSoup(content, "html.parser")
-    title = " ".join(page.title.get_text().split()) if page.title else ""
+    if isinstance(content, bytes):  # lxml would not notice that a page is in an old encoding
+        content = UnicodeDammit(content, is_html=True).unicode_markup or ""
+    # Python's own parser does not know that a `<p>`, `<li>` or `<td>` ends where the next starts.
+    page = BeautifulSoup(well_formed(content), "lxml")
+    named = page.select_one("title:not(svg title)")
+    title = " ".join(named.get_text().split()) if named else ""
     for element in page.find_all(_NOT_CONTENT):
         element.decompose()
     for image in page.find_all("img"):

@@ -257,6 +257,45 @@ def test_links_resolve_as_in_obsidian_or_are_reported(operator, write, tmp_path,
         assert found == ([f"doc:v/{target}"] if target else [])
 
 
+@pytest.mark.parametrize(
+    "fields", ["Aliases: [Tea]", "alias: Tea", "aliases: Chai, Tea", "title: Tea"]
+)
+def test_a_link_finds_a_note_by_any_name_in_its_front_matter(notes, fields):
+    files = {
+        "a.md": "---\nup: [[Tea]]\n---\nSo.[^1]\n\n[^1]: Ibid.",
+        "b.md": f"---\n{fields}\n---\n",
+    }
+    report = notes.ingest(files, name=fields[:7])
+    assert report.broken_links == []
+    assert notes.successors(f"doc:{fields[:7]}/a.md", type="LINKS_TO") == [f"doc:{fields[:7]}/b.md"]
+
+
+def test_a_logseq_graph_keeps_its_names_and_dates_but_not_its_backups(notes, write):
+    linked = {
+        "journals/2024_01_22.md": "- Pruned.",
+        "pages/Why%3F.md": "- Because.",
+        "pages/garden___roses.md": "- Red.",
+        "pages/t.md": "title:: Tulips\nalias:: Tulipa, [[Bulbs, spring]]\n\n- Yellow.",
+    }
+    home = "- [[Jan 22nd, 2024]] [[why?]]\n\t- [[garden/roses]] [[Bulbs, spring]] [[Tulipa]]"
+    backup = {"logseq/bak/pages/t/2024-01-01T10_00_00.000Z.Desktop.md": "- Deleted since."}
+    report = notes.ingest(write(linked | backup | {"pages/home.md": home}), name="v")
+    assert (report.added, report.broken_links) == (5, [])
+    found = notes.successors("doc:v/pages/home.md", type="LINKS_TO")
+    assert sorted(found) == [f"doc:v/{path}" for path in linked]
+    assert notes.get_node("doc:v/pages/t.md")["title"] == "Tulips"
+    assert notes.get_node("doc:v/journals/2024_01_22.md")["at"].astimezone().day == 22
+
+
+def test_no_one_note_stops_a_run(notes):
+    files = {
+        "emoji.md": '---\nTitle: "\\ud83c\\udf39 Roses"\n---\n',
+        "index.md": "\n\n".join(f"[[{number}{'x' * 900}]]" for number in range(1200)),
+    }
+    assert notes.ingest(files).added == 2
+    assert notes.get_node("doc:emoji.md")["title"] == "\U0001f339 Roses"
+
+
 def test_a_broken_link_is_mended_by_a_later_call(notes):
     assert notes.ingest({"a.md": "See [[b]]."}).broken_links == ["a.md: [[b]]"]
     notes.ingest({"b.md": "Here."})

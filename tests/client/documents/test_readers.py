@@ -110,6 +110,13 @@ def test_a_long_class_is_split_at_its_methods():
     assert (passages[2].line, passages[2].text) == (7, "def m1(self):\n        return 1")
 
 
+def test_a_page_may_leave_out_the_end_tags_that_html_makes_optional():
+    page = "<svg><title>Icon</title></svg><h1>List</h1><ul>" + "<li>caf\xe9" * 600
+    document = read_document("a.html", f"{page}</ul><table><tr><td>1<td>2</table>".encode())
+    lines = "\n".join(it.text for it in document.passages).splitlines()
+    assert (document.title, lines.count("* caf\xe9"), lines[-1]) == ("List", 600, "| 1 | 2 |")
+
+
 def test_text_between_a_pages_first_two_rules_is_not_front_matter():
     document = read_document("memo.html", b"<hr><p>Owner: Dana</p><hr><p>Body</p>")
     assert "Owner: Dana" in "".join(it.text for it in document.passages)
