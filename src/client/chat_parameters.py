@@ -17,14 +17,19 @@ _NAMED = re.compile(
     re.IGNORECASE,
 )
 _TOO_LARGE = re.compile(r"too (?:large|high)|at most|less than|exceed|maximum|range|<=|> ?\d", re.I)
+_SHARED_WITH_PROMPT = re.compile(r"context|\binput|prompt|in the messages", re.IGNORECASE)
 
 
 class Parameters(NamedTuple):
     sends_temperature: bool = True
     format: str | None = "json_schema"
+    """The type of the `response_format`, or None to send none."""
     limit_name: str | None = "max_tokens"
+    """The field that holds `limit`, or None to send no limit."""
     limit: int = _FIRST_LIMIT
+    """The most tokens that the reply may have."""
     highest_limit: int = _THINKING_LIMIT
+    """How far `limit` may be raised. It falls when the endpoint refuses a limit as too large."""
 
     def fields(self, schema: dict[str, Any]) -> dict[str, Any]:
         """Returns the parameters as fields of a request."""
@@ -66,7 +71,9 @@ class Parameters(NamedTuple):
         if not _TOO_LARGE.search(error):
             is_renamed = self.limit_name == "max_tokens" and "max_completion_tokens" in error
             return self._replace(limit_name="max_completion_tokens" if is_renamed else None)
-        # Such errors usually state the most that the model allows.
-        numbers = map(int, re.findall(r"\b\d{3,6}\b", error))
+        # Such errors usually state the most that the model allows. One about the context window
+        # states the prompt's length too, which must not be taken for the limit.
+        stated = "" if _SHARED_WITH_PROMPT.search(error) else error
+        numbers = map(int, re.findall(r"\b\d{3,6}\b", stated))
         limit = max((it for it in numbers if it < self.limit), default=self.limit // 2)
         return self._replace(limit=limit, highest_limit=limit) if limit >= _LEAST_LIMIT else self

@@ -68,3 +68,14 @@ def test_a_model_that_thinks_gets_a_higher_limit(operator, web):
     web.replies += [think]
     operator.graph("chat").learn(["Hello", "Again"], model=LanguageModel(web.url, "thinker"))
     assert [it.body["max_tokens"] for it in web.requests] == [4096, 32_768, 32_768]
+
+
+@pytest.mark.parametrize("prompt", [120, 404])
+def test_the_length_of_the_prompt_is_not_taken_for_the_limit(operator, web, prompt):
+    message = (
+        f"The maximum context length is 4096 tokens. However, you requested {prompt + 4096} tokens"
+        f" ({prompt} in the messages, 4096 in the completion)."
+    )
+    web.replies += [refusing(message, lambda body: prompt + body["max_tokens"] > 4096)]
+    operator.graph("chat").learn(["Hello", "Again"], model=LanguageModel(web.url, f"m{prompt}"))
+    assert [it.body["max_tokens"] for it in web.requests] == [4096, 2048, 2048]
