@@ -66,7 +66,7 @@ class _Dependency(Struct):
 
 class _Comment(Struct):
     text: str
-    author: str = ""
+    author: str | None = None
     created_at: datetime = _UNDATED
 
 
@@ -151,6 +151,8 @@ def read(source: InputFile) -> Iterator[Item]:
     issues: dict[str, tuple[int, _Issue, dict[str, Any]]] = {}
     for line, text in source.lines():
         source.line = line
+        if text.startswith("<<<<<<<"):
+            raise ValueError("a merge in git has left a conflict here; resolve it first")
         fields = {} if text.isspace() else _fields(text)
         if not fields or "_schema" in fields:
             continue
@@ -159,7 +161,7 @@ def read(source: InputFile) -> Iterator[Item]:
             continue
         issue = msgspec.convert(fields, _Issue, strict=False)
         if not re.fullmatch(NODE_ID_PATTERN, issue.id):
-            raise ValueError(f"{quote(issue.id)} is no id of an issue")
+            raise ValueError(f"{quote(issue.id)} is not a valid issue id")
         if issue.id in issues:  # as a merge in git leaves it
             source.warn("an issue occurs more than once, and its latest version is read")
             if with_zone(issue.updated_at) < with_zone(issues[issue.id][1].updated_at):
@@ -179,7 +181,7 @@ def read(source: InputFile) -> Iterator[Item]:
         yield from edges
         for number, comment in enumerate(issue.comments, 1):
             note = TaskNote(
-                issue.id, number, comment.author, comment.text, with_zone(comment.created_at)
+                issue.id, number, comment.author or "", comment.text, with_zone(comment.created_at)
             )
             yield _node(f"note/{issue.id}:{number}", note)
 

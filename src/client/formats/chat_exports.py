@@ -12,6 +12,7 @@ from codecs import BOM_UTF8
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from hashlib import sha256
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 from zipfile import BadZipFile, ZipFile
@@ -21,7 +22,7 @@ from msgspec import Struct, field
 
 from ...shared.contracts.memory import MESSAGE_PREFIX
 from ...shared.contracts.records import Node
-from ...shared.limits import MIB
+from ...shared.limits import MAX_PROPERTIES_BYTES, MIB
 from ...shared.taxonomy import well_formed
 from ...shared.times import with_zone
 from .files import InputFile
@@ -31,9 +32,11 @@ T = TypeVar("T", "_ChatGptNode", "_ClaudeMessage")
 
 _FILE_NAME = re.compile(r"(?:.*/)?conversations(?:-\d+)?\.json", re.IGNORECASE)
 _START = re.compile(rb'\s*\[\s*\{.*?"(?:mapping|chat_messages)"\s*:', re.DOTALL)
-_CITATION = re.compile("\ue200(?:cite|filecite)\ue202[^\ue201]*\ue201")  # ChatGPT's markup
+# ChatGPT marks citations, links and widgets with private-use characters: a kind, then its fields.
+_MARKUP = re.compile("\ue200(\\w+)\ue202([^\ue200\ue201]*)\ue201")
 _ROLES = {"user": "user", "human": "user", "assistant": "assistant"}
 _MAX_TITLE_CHARS = 100
+_MAX_TEXT_CHARS = MAX_PROPERTIES_BYTES // 5  # a character takes up to four bytes
 _MAX_FILE_BYTES = 2048 * MIB
 _LIST_START = re.compile(r"\s*\[\s*(?P<end>\]\s*\Z)?")
 _AFTER_ITEM = re.compile(r"\s*(?:,\s*|(?P<end>\]\s*\Z))")
@@ -166,7 +169,7 @@ def _messages(source: InputFile, fields: Any) -> Iterator[Node]:
     title = well_formed(title or "").strip()[:_MAX_TITLE_CHARS]
     conversation = f"{title} #{_hash(id)[:8]}".lstrip()
     number = 0
-    for turn in turns:
+    for turn in chain.from_iterable(map(_pieces, turns)):
         role = _ROLES.get(turn.role.strip().lower())
         if role is None:
             source.warn(f"messages from {quote(turn.role)} are left out")
@@ -181,6 +184,26 @@ def _messages(source: InputFile, fields: Any) -> Iterator[Node]:
             | {"at": with_zone(at or datetime.fromtimestamp(0, UTC))}
             | {"conversation": conversation, "number": number, "turn_id": turn.id},
         )
+
+
+def _pieces(turn: _Turn) -> Iterator[_Turn]:
+    """Yields a turn, or several if it is too long for one node, as with a large attachment."""
+    for start in range(0, len(turn.text), _MAX_TEXT_CHARS):
+        id = f"{turn.id}+{start}" if start else turn.id
+        yield turn._replace(id=id, text=turn.text[start : start + _MAX_TEXT_CHARS])
+
+
+def _shown_text(markup: re.Match[str]) -> str:
+    """Returns the words that ChatGPT shows in a sentence for its markup. A citation has none."""
+    kind, (first, *others) = markup[1], markup[2].split("\ue202")
+    if kind == "url":
+        return f"[{first}]({others[0]})" if others and others[0].startswith("http") else first
+    if kind not in ("entity", "product_entity"):
+        return ""
+    try:  # such as ["city", "Oslo", "the capital of Norway"]
+        return str(msgspec.json.decode(first, type=list[Any])[1])
+    except (msgspec.DecodeError, IndexError):
+        return first
 
 
 def _chatgpt_turns(source: InputFile, chat: _ChatGptConversation) -> Iterator[_Turn]:
@@ -205,13 +228,18 @@ def _chatgpt_turns(source: InputFile, chat: _ChatGptConversation) -> Iterator[_T
             source.warn("tool calls, reasoning and images are left out")
             continue
         at = _from_timestamp(message.create_time)
-        yield _Turn(id, message.author.role, _CITATION.sub("", text), at)
+        yield _Turn(id, message.author.role, _MARKUP.sub(_shown_text, text), at)
 
 
 def _claude_turns(source: InputFile, chat: _ClaudeConversation) -> Iterator[_Turn]:
     messages = chat.chat_messages
     by_id = {message.uuid: message for message in messages}
-    if messages and messages[-1].parent in by_id:  # older exports do not say what follows what
+    for before, message in pairwise(messages):
+        # A message whose parent is missing must not cut off everything that came before it.
+        is_root = message.parent is not None and message.parent == messages[0].parent
+        if not is_root and message.parent not in by_id:
+            message.parent = before.uuid
+    if messages and messages[-1].parent in by_id:
         messages = [message for _, message in _branch(source, by_id, messages[-1].uuid)]
     for message in messages:
         blocks = message.content or [{"type": "text", "text": message.text}]

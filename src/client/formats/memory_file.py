@@ -93,7 +93,9 @@ def write(destination: OutputFile, nodes: Iterable[Node], edges: Iterable[Edge])
 
 def _fits(id: str, node: Properties) -> bool:
     """Returns whether a node can be written as an entity without losing anything."""
-    shown = {"type", "observations", "continued", *model.naming(id, model.name_of(id, node))}
+    shown = {"type", "observations", "continued"}
+    if node.get("name") == model.name_of(id, node):
+        shown.add("name")
     intact = node.get("observations", []) == model.observations_in(node)
     return id.startswith(PAGE_PREFIX) or (intact and node.keys() <= shown)
 
@@ -117,7 +119,10 @@ class _Reader:
             self._read_line(model.without_surrogates(text))
         if self._faults and not (self._entities or self._relations):
             source.line, fault = self._faults[0]
-            raise ValueError(f"{fault}, and no other line holds an entity or a relation")
+            raise ValueError(
+                f"{fault}, and no other line holds an entity or a relation; a memory file has one"
+                ' on each line, such as {"type":"entity","name":"Ann","entityType":"person"}'
+            )
         for line, fault in self._faults[:_MAX_LISTED_FAULTS]:
             source.on_warning(f"{locate(source.path, line)}: left out: {fault}")
         if unlisted := len(self._faults[_MAX_LISTED_FAULTS:]):
@@ -136,12 +141,12 @@ class _Reader:
             except (ValueError, RecursionError):
                 value = None
             if not isinstance(value, dict):
-                self._fault(f"{quote(text[start:].strip())} is no valid JSON object")
+                self._fault(f"{quote(text[start:].strip())} is not a JSON object")
                 return
             try:
                 self._take(value)
             except msgspec.ValidationError as error:
-                self._fault(f"this is no valid {value['type']}: {error}")
+                self._fault(f"this is not a valid {value['type']}: {error}")
             except LimitExceeded as error:
                 raise ValueError(error) from None
 

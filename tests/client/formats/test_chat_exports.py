@@ -95,6 +95,32 @@ def test_half_an_emoji_does_not_stop_an_import(graph, tmp_path):
     assert graph.find()[0].properties["text"].split()[::2] == ["Cut", "off", "here"]
 
 
+def texts_of(graph, tmp_path, conversation):
+    (tmp_path / "a.json").write_text(json.dumps([conversation]))
+    graph.import_file(tmp_path / "a.json")
+    stored = sorted((it.properties for it in graph.find()), key=lambda it: it["number"])
+    return [it["text"] for it in stored]
+
+
+def test_chatgpts_markup_becomes_the_words_that_were_shown(graph, tmp_path):
+    text = 'To <entity|["city","Oslo","a capital"]> by <url|DFDS|https://a.example>.<navlist|a|b>'
+    marked = text.translate(str.maketrans("<>|", "\ue200\ue201\ue202"))
+    conversation = {"mapping": {"1": node(None, "assistant", marked)}}
+    assert texts_of(graph, tmp_path, conversation) == ["To Oslo by [DFDS](https://a.example)."]
+
+
+def test_a_message_past_the_size_of_a_node_is_kept_in_pieces(graph, tmp_path):
+    attached = {"text": "Read this", "attachments": [{"extracted_content": "\u6c34" * 400_000}]}
+    conversation = CLAUDE | {"chat_messages": [message("1", None, "human") | attached]}
+    assert "".join(texts_of(graph, tmp_path, conversation)) == "Read this\n\n" + "\u6c34" * 400_000
+
+
+def test_a_missing_parent_does_not_lose_the_messages_before_it(graph, tmp_path):
+    parents = {"a": None, "b": None, "c": "deleted", "d": "c"}
+    messages = [message(id, parent, "human") | {"text": id} for id, parent in parents.items()]
+    assert texts_of(graph, tmp_path, CLAUDE | {"chat_messages": messages}) == [*"abcd"]
+
+
 def test_an_export_joins_a_users_memory(shared_daemon, tmp_path):
     (file := tmp_path / "conversations.json").write_text(json.dumps([CHATGPT, CLAUDE]))
     shared_daemon.run("memory", "import", "importer@example.com", file)

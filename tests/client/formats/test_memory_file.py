@@ -91,6 +91,12 @@ def test_entities_merge_within_a_file_across_files_and_with_the_graph(graph, loa
     assert dump() == entity("a", "only")
 
 
+def test_a_name_that_repeats_the_id_is_not_reported_as_lost(graph, dump):
+    graph.add_node("a", {"type": "person", "name": "a"})
+    assert '"name":"a"' in dump()
+    assert dump.warnings == []
+
+
 def test_a_large_entity_round_trips(load, dump):
     text = entity("n" * 2000, *(f"{number:300}" for number in range(4000)))
     load(text)
@@ -98,7 +104,7 @@ def test_a_large_entity_round_trips(load, dump):
 
 
 REFUSED = {
-    "line 1: '{' is no valid JSON object, and no other line": [
+    "line 1: '{' is not a JSON object, and no other line": [
         json.dumps({"entities": [json.loads(DB)]}, indent=2)
     ],
     "line 2: a name, a type or an observation has at most": [DB + "\n" + entity("a", "x" * 2**19)],

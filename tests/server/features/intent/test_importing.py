@@ -134,8 +134,8 @@ def test_a_beads_file_is_ready_where_beads_is(team, beads):
     [
         ([issue("a"), {"id": "b"}], InvalidRequest, "line 2.*title"),
         ([issue("a", priority=9)], InvalidRequest, "line 1.*priority"),
-        ([issue("a b")], InvalidRequest, "is no id"),
-        ([issue("receipt/1")], InvalidRequest, "is no id"),
+        ([issue("a b")], InvalidRequest, "not a valid issue id"),
+        ([issue("receipt/1")], InvalidRequest, "not a valid issue id"),
         ([issue("a", ("blocks", "b")), issue("b", ("blocks", "a"))], Conflict, "cycle"),
         ([issue("a", ("parent-child", "a"))], Conflict, "cycle"),
     ],
@@ -144,6 +144,13 @@ def test_a_faulty_beads_file_writes_nothing(team, beads, records, error, message
     with pytest.raises(error, match=message):
         load(team.graph, beads(*records))
     assert team.graph.node_count() == 0
+
+
+def test_a_beads_file_with_a_merge_conflict_says_so(team, beads):
+    file = beads(issue("a"))
+    file.write_text(f"<<<<<<< HEAD\n{file.read_text()}\n=======\n>>>>>>> theirs\n")
+    with pytest.raises(InvalidRequest, match="line 1: a merge in git has left a conflict"):
+        load(team.graph, file)
 
 
 def test_an_imported_deadlock_is_broken_until_it_is_unlinked(team, beads):
