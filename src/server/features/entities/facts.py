@@ -27,9 +27,9 @@ def fact_at(graph: Graph, slot: int) -> StoredFact | None:
 
 
 def is_observation(fact: StoredFact, entity: str) -> bool:
-    """Returns whether a fact is about an entity and has not ended for it."""
-    end = fact.end_for(entity)
-    return entity in fact.about and (end is None or end > datetime.now(UTC))
+    """Returns whether a fact is about an entity and holds for it now."""
+    now = max(datetime.now(UTC), fact.told)  # the clock may have been set back since
+    return entity in fact.about and fact.holds(now, entity)
 
 
 def detach_facts(

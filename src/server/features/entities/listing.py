@@ -32,13 +32,15 @@ def list_entities(call: Call, request: ListEntities) -> Knowledge | Awaitable[Kn
     def steps(graph: Graph) -> Steps[Knowledge]:
         page = yield from _Page(graph, request).fill()
         if request.query:
-            call.core.graphs.recount(call.loaded)  # with its folded text
+            call.core.graphs.recount(call.loaded)  # the search cached text, which takes memory
         return page
 
     return run_steps(call, steps)
 
 
 class _Page:
+    """Builds one page of a listing, from the request's cursor on."""
+
     def __init__(self, graph: Graph, request: ListEntities) -> None:
         self._graph, self._node = graph, GraphSource(graph).node
         self._start = parse_cursor(request.cursor, 3)
@@ -79,6 +81,7 @@ class _Page:
             yield None
 
     def _take_entity(self, slot: int, first: int) -> Iterator[tuple[int, int, int]]:
+        """Adds an entity with its observations, starting at their page number `first`."""
         id = self._graph.ids[slot]
         node = unpack(self._graph.packed[slot])
         if model.is_entity(id, node):
@@ -121,6 +124,7 @@ class _Page:
     def _take_edges(
         self, slot: int, stage: int, first: int
     ) -> Iterator[tuple[int, int, int] | None]:
+        """Adds a node's edges of one direction, from the neighbour with the serial `first` on."""
         graph, incoming = self._graph, stage == _INCOMING
         others = sorted((graph.edges.sources if incoming else graph.edges.targets)[slot])
         for other in others[bisect_left(others, first, key=graph.serials.__getitem__) :]:

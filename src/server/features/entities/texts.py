@@ -16,6 +16,7 @@ class Folded(NamedTuple):
     has_pages: bool
     """Whether a node's observations continue in other nodes, which `text` does not cover."""
     has_facts: bool
+    """Whether any of the nodes may be a fact."""
 
     def may_hold(self, wanted: bytes) -> bool:
         return self.has_pages or wanted in self.text
@@ -44,6 +45,7 @@ class FoldedText(Lazy):
         return self._blocks[number]
 
     def of(self, start: int, end: int) -> Folded:
+        """Returns the folded text of the slots from `start` up to `end`, without caching it."""
         stored = b"".join(self._packed[start:end])
         text = "".join(self._ids[start:end]) + stored.decode(errors="ignore")
         return Folded(fold(text), b"continued" in stored, FACT_PREFIX in text)

@@ -29,6 +29,12 @@ def test_current_facts_are_shown_and_searched_as_observations(notes):
     assert observed(notes.entities(["Dana"], facts=False)) == {"Dana": ["Has a cat"]}
 
 
+def test_a_fact_that_is_not_true_yet_is_not_an_observation(notes):
+    notes.remember("Lives in Oslo", about="Dana", key="home", at="2999")
+    assert observed(notes.entities(["Dana"])) == {"Dana": ["Has a cat", "Lives in Denver"]}
+    assert observed(notes.entities(query="oslo")) == {}
+
+
 def test_many_facts_come_in_pages(notes):
     texts = [f"{number} " + "x" * 4000 for number in range(80)]
     for text in texts:
