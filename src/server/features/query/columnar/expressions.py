@@ -83,6 +83,8 @@ RunInner = Callable[[Sequence[Operator]], tuple[Batch, Array]]
 
 
 class Evaluator:
+    """Evaluates expressions on one batch. Its methods raise `Unsupported` if they cannot."""
+
     def __init__(self, batch: Batch, start: Row, run_inner: RunInner) -> None:
         self._run_inner = run_inner
         self._properties: dict[s.Expression, Vector] = {}
@@ -90,10 +92,12 @@ class Evaluator:
         self._view: View = start[0]
 
     def holds(self, condition: s.Expression) -> Array:
+        """Returns a mask of the rows for which a condition is true."""
         holds: Array = self._verdicts(condition) == TRUE
         return holds
 
     def vector(self, expression: s.Expression) -> Vector:
+        """Returns an expression's value for each row."""
         tick()
         if self._is_constant(expression):
             return self._repeated(self._value(expression))
@@ -133,6 +137,7 @@ class Evaluator:
             raise Unsupported from None
 
     def _repeated(self, value: Value) -> Vector:
+        """Returns a vector that has one value in every row."""
         one = of_values([value])
         if isinstance(one, Numbers):
             return Numbers(*(np.broadcast_to(it, self._size) for it in (one.numbers, one.kinds)))
@@ -175,15 +180,15 @@ class Evaluator:
         return counted(counts) if subquery.kind == "count" else truths(counts > 0)
 
     def _text_test(self, symbol: str, subject: s.Expression, wanted: s.Expression) -> Vector | None:
+        """Evaluates a test such as `toLower(n.name) CONTAINS 'a'`. Returns None for others."""
         changes: list[Callable[[str], str]] = []
         while isinstance(subject, s.Call) and subject.name in _TEXT_CHANGES:
             changes.insert(0, _TEXT_CHANGES[subject.name])
             (subject,) = subject.operands
-        if isinstance(subject, s.Property | s.Slot) and isinstance(
-            it := self.vector(subject), Coded
-        ):
-            return text_test(symbol, it, changes, self._value(wanted))
-        return None
+        texts = self.vector(subject) if isinstance(subject, s.Property | s.Slot) else None
+        if not isinstance(texts, Coded):
+            return None
+        return text_test(symbol, texts, changes, self._value(wanted))
 
     def _case(self, operands: tuple[s.Expression, ...]) -> Vector:
         tests = [self.holds(each) for each in operands[:-1:2]]
@@ -199,6 +204,7 @@ class Evaluator:
         return Numbers(*(compute(work, np.select, tests, it[:-1], it[-1]) for it in parts))
 
     def _apply(self, expression: s.Expression) -> Vector:
+        """Evaluates an operator, a function or a CASE with a subject."""
         name = getattr(expression, "symbol", None) or getattr(expression, "name", "")
         varying = [each for each in expression.operands if not self._is_constant(each)]
         if len(varying) > 1:
@@ -236,27 +242,31 @@ class Evaluator:
         return self._for_each_distinct(expression, varying[0], vector)
 
     def _of_vectors(self, name: str, *vectors: Vector) -> Vector:
+        """Applies a comparison or an arithmetic operator to two vectors."""
+        is_equality = name in ("=", "<>")
         match vectors:
             case Numbers() as left, Numbers() as right if name in _COMPARISONS:
                 holds = compute(self._size, _COMPARISONS[name], left.numbers, right.numbers)
                 return truths(holds, np.logical_and(left.kinds, right.kinds))
             case Numbers() as left, Numbers() as right if name in _ARITHMETIC:
                 return compute(4 * self._size, _arithmetic, name, left, right)
-            case (Elements() as left, Elements() as right) if name in ("=", "<>") and type(
-                left
-            ) is type(right):
+            case Elements() as left, Elements() as right if is_equality:
+                if type(left) is not type(right):
+                    raise Unsupported
                 holds = compute(self._size, _COMPARISONS[name], left.positions, right.positions)
                 return truths(
                     holds, (left.positions != left.bound) & (right.positions != left.bound)
                 )
-            case (Coded() as left, Coded() as right) if (
-                name in ("=", "<>") and left.strings is right.strings
-            ):
+            case Coded() as left, Coded() as right if is_equality and left.strings is right.strings:
                 holds = compute(self._size, _COMPARISONS[name], left.positions, right.positions)
                 return truths(holds, np.logical_and(left.positions, right.positions))
         raise Unsupported
 
     def _for_each_distinct(self, of: s.Expression, varying: s.Expression, vector: Vector) -> Vector:
+        """Has the row engine evaluate `of` once for each distinct value in `vector`.
+
+        `vector` holds the values of `varying`, the only operand that is not constant.
+        """
         if isinstance(vector, Numbers):
             if compute(2 * self._size, _has_unlike_equals, vector):
                 raise Unsupported
@@ -277,7 +287,8 @@ class Evaluator:
 
 
 def _read(column: Column, nodes: Nodes) -> Vector:
-    # Copies, since a column cannot grow while an array looks into it.
+    """Returns a column's value for each of the nodes."""
+    # These are copies, because an `array` cannot grow while NumPy holds a view of it.
     kinds, numbers = np.array(column.kinds), np.array(column.numbers)
     if len(nodes.positions) > len(kinds) and not nodes.has_nulls:
         # With more rows than nodes, it is less work to convert the cells before they are repeated.
@@ -311,6 +322,7 @@ def _of_number(name: str, vector: Numbers) -> Numbers:
 
 
 def _arithmetic(symbol: str, left: Numbers, right: Numbers) -> Numbers:
+    # The result is null if either side is null, and otherwise a float if either side is one.
     kinds = np.maximum(left.kinds, right.kinds) * np.logical_and(left.kinds, right.kinds)
     with np.errstate(all="ignore"):
         numbers = _ARITHMETIC[symbol](left.numbers, right.numbers)

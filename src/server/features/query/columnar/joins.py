@@ -14,6 +14,7 @@ _MOST_HOPS = 5
 
 
 def expand(step: Expand, batch: Batch, view: View) -> Batch:
+    """Returns a row for each relationship, or chain of them, that a step matches from each row."""
     sources = batch[step.source.index]
     if not isinstance(sources, Nodes) or not _is_supported(step):
         raise Unsupported
@@ -102,6 +103,7 @@ def _join(
         rows = row_of.take(nears)
         if (rows[1:] >= rows[:-1]).all():
             return rows, positions, fars
+    # With the edges sorted by their near end, each row takes the run that belongs to its node.
     degrees = np.bincount(nears, minlength=nodes.bound)
     counts = degrees.take(nodes.positions)
     if (total := counts.sum()) > _MOST_ROWS:

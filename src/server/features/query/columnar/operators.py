@@ -34,7 +34,7 @@ from .vectors import (
     take,
 )
 
-_ORIGIN = -1  # a slot that no variable has
+_ORIGIN = -1  # the slot in which a subquery's row keeps the number of its outer row
 _FEW_ROWS = 100  # the engine is faster on so few
 
 
@@ -106,6 +106,7 @@ def _run_inner(batch: Batch, start: Row, operators: Sequence[o.Operator]) -> tup
 
 
 def _optional(optional: o.Optional, batch: Batch, start: Row) -> Batch:
+    """Runs an OPTIONAL MATCH. A row with no match keeps its place, with nulls in the new slots."""
     inner, origins = _run_inner(batch, start, optional.inner[0].operators)
     unmatched = np.flatnonzero(~mask_of(origins, batch.size))
     work = 4 * (inner.size + batch.size)
@@ -163,6 +164,7 @@ def _group(group: o.Group, batch: Batch, evaluator: Evaluator) -> Batch:
 
 
 def _total(name: str, values: Vector, groups: Array, size: int) -> Vector:
+    """Returns the aggregate `name` of each of `size` groups. `groups` has each value's group."""
     counts = np.bincount(groups, minlength=size)
     if name == "count":
         return counted(counts)

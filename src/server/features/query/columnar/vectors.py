@@ -52,9 +52,11 @@ def take(source: Array, rows: Array) -> Array:
 
 class Vector:
     def take(self, rows: Array) -> "Vector":
+        """Returns a vector of the values at these row numbers, which may repeat."""
         raise NotImplementedError
 
     def values(self) -> Iterable[Value]:
+        """Returns the values as the row engine holds them."""
         raise NotImplementedError
 
     def each(self, size: int) -> Iterable[Value]:
@@ -75,6 +77,7 @@ class Numbers(Vector):
     numbers: Array
     """Floats, all finite. Zero for a null."""
     kinds: Array
+    """For each row, `NULL`, `INTEGER` or `FLOAT`."""
 
     def take(self, rows: Array) -> "Numbers":
         return Numbers(take(self.numbers, rows), take(self.kinds, rows))
@@ -280,6 +283,8 @@ def _renumbered(codes: Array, bound: int) -> tuple[Array, Array]:
 
 
 def of_cells(kinds: Array, numbers: Array, strings: Strings) -> Numbers | Coded:
+    """Returns a vector of a column's cells. Raises `Unsupported` unless, nulls apart, they are all
+    numbers, or all strings and booleans."""
     highest = kinds.max(initial=NULL)
     if highest < STRING:
         return Numbers(numbers, kinds)
@@ -304,6 +309,7 @@ def counted(counts: Array) -> Numbers:
 
 
 def truths(holds: Array, known: Array | None = None) -> Coded:
+    """Returns a vector of booleans, which is null in the rows where `known` is false."""
     positions = holds.view(np.int8) + np.int8(FALSE)
     return Coded(positions if known is None else positions * known)
 
@@ -331,6 +337,7 @@ class Batch:
         self._vectors[slot] = vector
 
     def taken(self, slot: int, rows: Array) -> Vector:
+        """Returns a slot's values at these rows, without building its vector for all the rows."""
         if slot in self._vectors or self._parent is None or self._rows is None:
             return self[slot].take(rows)
         return self._parent.taken(slot, take(self._rows, rows))
@@ -342,6 +349,7 @@ class Batch:
         return self if holds.all() else self.take(compute(self.size, np.flatnonzero, holds))
 
     def rows(self, start: list[Value]) -> Iterable[list[Value]]:
+        """Yields the rows for the row engine. It yields one list again and again, refilled."""
         slots, row = [*self.slots], start.copy()
         for chunk in _chunks(self.size):
             columns = [self.taken(slot, chunk).values() for slot in slots]
