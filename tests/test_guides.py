@@ -88,7 +88,7 @@ def test_every_link_leads_somewhere_in_plain_markdown():
     anchors = {page: anchors_in(page) for page in (*ROOT.glob("*.md"), *PAGES)}
     broken = []
     for page in anchors:
-        for path, anchor in re.findall(r"\]\(([^):#]*)#?([^):]*)\)", page.read_text()):
+        for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
             target = (page.parent / path).resolve() if path else page
             if not target.exists() or (anchor and anchor not in anchors[target]):
                 broken.append(f"{page.relative_to(ROOT)}: {path}#{anchor}")
