@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import TypeVar
 from weakref import WeakValueDictionary
 
-from cachetools import TTLCache
+from cachetools import Cache, TTLCache
 
 from ....shared.errors import EpigraphError
 from ....shared.limits import MIB
@@ -48,7 +48,8 @@ class PastLog(Feature):
 
     async def runs(self, graph: str, version: int) -> list[chain.Run]:
         """Return the runs of the segment that holds a committed version."""
-        for key in self._opened:
+        # A `TTLCache`'s own iterator reads the clock for each key, and is twenty times as slow.
+        for key in Cache.__iter__(self._opened):
             if key[0] == graph and key[1] < version <= key[2] and (runs := self._opened.get(key)):
                 return runs
         rewritten = self._rewritten.setdefault(graph, asyncio.Event())
