@@ -90,13 +90,22 @@ def _to_loop(message: object) -> Any:
     return parent.switch(message)
 
 
-def _serve(work: Callable[[], object]) -> None:
+def _new_greenlet() -> greenlet:
+    """Return a greenlet that waits for its first work.
+
+    The work is not an argument, because a greenlet keeps its arguments for as long as it lives.
+    """
+    started = greenlet(_serve)
+    started.switch()
+    return started
+
+
+def _serve() -> None:
+    ended: list[object] = []
     while True:
-        ended = [work()]
         # An idle greenlet must keep neither the work nor its result alive. So the result is
         # passed in a list, which the receiver empties.
-        del work
-        work = _to_loop(ended)
+        ended = [_to_loop(ended)()]
 
 
 class Pausable(Generic[T]):
@@ -109,7 +118,7 @@ class Pausable(Generic[T]):
         self.waits_for: Callable[[], Awaitable[Any]] | None = None
         self.was_paused = False
         self.buffers: list[Any] = []
-        self._greenlet = _idle.pop() if _idle else greenlet(_serve)
+        self._greenlet = _idle.pop() if _idle else _new_greenlet()
         self._message: object = work
 
     def take_turn(self) -> None:

@@ -1,6 +1,7 @@
 """What a query has made is let go of, a little at a time."""
 
 import weakref
+from functools import partial
 from itertools import pairwise
 
 from epigraph.server.features.query.greenlets import Pausable, free
@@ -17,6 +18,16 @@ def test_a_result_goes_with_its_greenlet():
     result = weakref.ref(pausable.ended[0])
     del pausable
     assert result() is None
+
+
+def test_a_greenlet_does_not_keep_its_first_work_alive():
+    graphs = [Thing() for _ in range(20)]  # more than are idle, so that most greenlets are new
+    alive = weakref.WeakSet(graphs)
+    pausables = [Pausable(partial(id, graph)) for graph in graphs]
+    del graphs
+    for pausable in pausables:
+        pausable.take_turn()
+    assert not alive
 
 
 def test_no_step_frees_more_than_one_object_and_what_is_in_use_stays_whole():
