@@ -11,6 +11,7 @@ from itertools import count
 from pathlib import Path
 
 import epigraph
+from epigraph.apps.hosts.known import HOSTS
 
 from .forking import Forked
 
@@ -147,5 +148,7 @@ def daemon_maker():
 def own_settings(folder):
     """This process's environment, with the user's settings, data and daemon out of reach."""
     theirs = ("GRAPH_SERVICE_", "EPISTEMIC_GRAPH_", "XDG_RUNTIME_DIR")
+    # A coding agent may be running the tests, and commands would then act as its session.
+    theirs += tuple(it.session_variable or it.shell_variable for it in HOSTS.values())
     kept = {name: value for name, value in os.environ.items() if not name.startswith(theirs)}
     return kept | {"XDG_CONFIG_HOME": f"{folder}/config", "XDG_DATA_HOME": f"{folder}/data"}

@@ -47,7 +47,8 @@ class _Commands(click.Group):
 def cli() -> None:
     """Shared memory and meeting place for a fleet of AI agents.
 
-    Commands run as the operator, or as the agent whose token is in GRAPH_SERVICE_TOKEN.
+    Commands run as the operator, or as the agent whose token is in GRAPH_SERVICE_TOKEN. In a coding
+    agent's shell they run as its session, except for those that administer the daemon.
     """
 
 

@@ -1,7 +1,6 @@
 """Commands for channels and the inbox."""
 
 from collections.abc import Iterator
-from functools import partial
 from typing import Any
 
 import click
@@ -22,8 +21,6 @@ channels = click.Group(
     "channels", help="Talk in channels. CHANNEL is a full name, team:NAME, an agent or human."
 )
 
-# Otherwise a coding agent would read the operator's mail from all projects, and write in its name.
-_command = partial(command, as_session=True)
 _channel_argument = click.argument("channel")
 _after_option = click.option("--after", type=int, default=0, metavar="ID", help="Skip up to here.")
 
@@ -73,7 +70,7 @@ def _readable(record: ConversationRecord) -> object:
     return plain(record) | {"embedding": record.embedding and f"{len(record.embedding)} numbers"}
 
 
-@_command(channels, "channels group reviewer lead --topic 'API port' --as coder")
+@command(channels, "channels group reviewer lead --topic 'API port' --as coder")
 @arguments_of(ops.CreateGroup, positional=["members"], omit=["graph", "cause"])
 @click.option("--reuse", is_flag=True, help="Take the one that they have for this topic, if any.")
 def group(
@@ -84,7 +81,7 @@ def group(
     return client.channels.group(ids, topic=topic, open=open, reuse=reuse).name
 
 
-@_command(channels, "channels direct reviewer --topic 'API port' --as coder")
+@command(channels, "channels direct reviewer --topic 'API port' --as coder")
 @click.argument("other")
 @arguments_of(ops.OpenDirect, omit=["graph", "cause"])
 def direct(client: BlockingClient, other: str, topic: str) -> object:
@@ -92,7 +89,7 @@ def direct(client: BlockingClient, other: str, topic: str) -> object:
     return client.channels.direct(_agent_called(client, other), topic=topic).name
 
 
-@_command(channels, "channels send reviewer 'Move the API to 9443?' --as coder")
+@command(channels, "channels send reviewer 'Move the API to 9443?' --as coder")
 @_channel_argument
 @arguments_of(ops.Send, omit=["graph", "data", "choices", "cause"])
 def send(client: BlockingClient, channel: str, **fields: Any) -> object:
@@ -105,7 +102,7 @@ def send(client: BlockingClient, channel: str, **fields: Any) -> object:
     return sent
 
 
-@_command(channels, "channels ask human 'Which port?' --choice 8443 --choice 9443 --as coder")
+@command(channels, "channels ask human 'Which port?' --choice 8443 --choice 9443 --as coder")
 @_channel_argument
 @click.argument("text")
 @click.option("--choice", "choices", multiple=True, help="An answer to offer.")
@@ -123,7 +120,7 @@ def ask(
     raise NotFound(f"question {id} has no answer yet: `epigraph inbox` will show it")
 
 
-@_command(channels, "channels messages reviewer --as coder")
+@command(channels, "channels messages reviewer --as coder")
 @_channel_argument
 @_after_option
 def messages(client: BlockingClient, channel: str, after: int) -> object:
@@ -136,7 +133,7 @@ def messages(client: BlockingClient, channel: str, after: int) -> object:
     return found
 
 
-@_command(channels, "channels follow reviewer --as coder")
+@command(channels, "channels follow reviewer --as coder")
 @_channel_argument
 @_after_option
 def follow(client: BlockingClient, channel: str, after: int) -> Iterator[object]:
@@ -144,21 +141,21 @@ def follow(client: BlockingClient, channel: str, after: int) -> Iterator[object]
     return map(_brief, _find(client, channel).follow(after))
 
 
-@_command(channels, "channels info reviewer --as coder")
+@command(channels, "channels info reviewer --as coder")
 @_channel_argument
 def info(client: BlockingClient, channel: str) -> object:
     """Show a channel's topic and members."""
     return _find(client, channel).info()
 
 
-@_command(channels, "channels list --as coder", "list")
+@command(channels, "channels list --as coder", "list")
 @click.option("--invited", is_flag=True, help="List the groups that invited you instead.")
 def list_channels(client: BlockingClient, invited: bool) -> object:
     """List your channels with a conversation going on."""
     return client.channels.invitations() if invited else client.channels.list()
 
 
-@_command(channels, "channels invite channel:group:ID tester --as coder")
+@command(channels, "channels invite channel:group:ID tester --as coder")
 @_channel_argument
 @click.argument("guest")
 def invite(client: BlockingClient, channel: str, guest: str) -> object:
@@ -166,14 +163,14 @@ def invite(client: BlockingClient, channel: str, guest: str) -> object:
     return _find(client, channel).invite(guest)
 
 
-@_command(channels, "channels join channel:group:ID --as tester")
+@command(channels, "channels join channel:group:ID --as tester")
 @_channel_argument
 def join(client: BlockingClient, channel: str) -> object:
     """Join a group."""
     return client.channels.join(channel).info()
 
 
-@_command(channels, "channels remove-member channel:group:ID tester --as coder", "remove-member")
+@command(channels, "channels remove-member channel:group:ID tester --as coder", "remove-member")
 @_channel_argument
 @click.argument("member")
 def remove_member(client: BlockingClient, channel: str, member: str) -> object:
@@ -181,14 +178,14 @@ def remove_member(client: BlockingClient, channel: str, member: str) -> object:
     return _find(client, channel).remove_member(member)
 
 
-@_command(channels, "channels leave channel:group:ID --as tester")
+@command(channels, "channels leave channel:group:ID --as tester")
 @_channel_argument
 def leave(client: BlockingClient, channel: str) -> object:
     """Leave a channel. The last to leave closes it."""
     return _find(client, channel).leave()
 
 
-@_command(channels, "channels close reviewer --as coder")
+@command(channels, "channels close reviewer --as coder")
 @_channel_argument
 @click.option("--summary", help="By default, it is extracted from the messages.")
 def close(client: BlockingClient, channel: str, summary: str | None) -> object:
@@ -196,7 +193,7 @@ def close(client: BlockingClient, channel: str, summary: str | None) -> object:
     return _readable(_find(client, channel).close(summary))
 
 
-@_command(channels, "channels records --as coder")
+@command(channels, "channels records --as coder")
 @click.option("--latest", type=click.IntRange(1), metavar="N", help="Only so many, newest first.")
 def records(client: BlockingClient, latest: int | None) -> object:
     """List your closed conversations."""
@@ -205,7 +202,7 @@ def records(client: BlockingClient, latest: int | None) -> object:
     return found if wants_json() else [{key: getattr(r, key) for key in fields} for r in found]
 
 
-@_command(None, "inbox --wait 60 --ack --as reviewer")
+@command(None, "inbox --wait 60 --ack --as reviewer")
 @click.option("--wait", type=float, metavar="SECONDS", help="Wait for a message if there is none.")
 @click.option("--ack", is_flag=True, help="Mark what is shown as read.")
 def inbox(client: BlockingClient, wait: float | None, ack: bool) -> None:

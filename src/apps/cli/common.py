@@ -13,10 +13,11 @@ import click
 
 from ...shared.contracts.base import Access
 from ...shared.contracts.records import GraphInfo
-from ...shared.errors import EpigraphError, InvalidRequest, NotFound
-from ...shared.names import BUS
+from ...shared.errors import AccessDenied, EpigraphError, InvalidRequest, NotFound
+from ...shared.names import BUS, OPERATOR
 from ...shared.properties import Properties
 from ...shared.settings import variable_name
+from ..hosts.known import hosts_of_shell
 from .default_graph import current_project, default_graph, starts_with_graph
 from .options import common_options, given_options, store_option, wants_json
 from .output import safe, show, show_error, show_line
@@ -26,6 +27,11 @@ if TYPE_CHECKING:
     from ...client.api.modes import Blocking
 
 BlockingClient: TypeAlias = "Client[Blocking]"
+
+ACTS_AS_SESSION = (
+    "In a coding agent's shell, commands act as its session, in its own project."
+    f" If the user has asked you to act for them, add --as {OPERATOR}"
+)
 
 _BAR_STEPS = 1000
 _DAEMON_SETTINGS = ("endpoints", "gateway", "persist_dir", "socket")
@@ -77,22 +83,39 @@ def reporting(label: str) -> Iterator[dict[str, Any]]:
             warn(warning)
 
 
-def connect(*, as_session: bool = False, **defaults: Any) -> BlockingClient:
+@contextmanager
+def connect(*, as_operator: bool = False, **defaults: Any) -> Iterator[BlockingClient]:
     """Connects as the options or the environment say, or else to the current project's daemon.
 
-    With `as_session`, a command that a coding agent runs in its shell acts as the agent's session.
+    In a coding agent's shell, a command acts as the agent's session unless it is given `--as`.
+    `as_operator` exempts a command that administers the daemon, which no session could run.
     """
     from ...client.api.client import connect_sync  # `workspace check` must start without it
 
     options = given_options()
-    is_chosen = any(it in options or os.getenv(variable_name(it)) for it in _DAEMON_SETTINGS)
-    if not is_chosen and (project := current_project()):
+    chosen = {
+        name: value
+        for name in _DAEMON_SETTINGS
+        if (value := options.get(name, os.getenv(variable_name(name)) or None)) is not None
+    }
+    if not chosen and (project := current_project()):
         options |= project.connection
-    if as_session and "agent" not in options:
+    session = None
+    if not (as_operator or "agent" in options) and hosts_of_shell():
         from ..hosts.shell import agent_of_shell
 
-        options["agent"] = agent_of_shell(options)
-    return connect_sync(**options, **defaults)
+        session = agent_of_shell(options | defaults, chosen)
+    with connect_sync(**{"agent": session, **options}, **defaults) as client:
+        if options.get("agent", "") is None and client.agent != OPERATOR:
+            raise AccessDenied(
+                f"the token is {client.agent}'s: only the secret lets one act as {OPERATOR}"
+            )
+        try:
+            yield client
+        except AccessDenied as error:
+            if session:
+                raise AccessDenied(f"{error}. {ACTS_AS_SESSION}") from None
+            raise
 
 
 class ClientCommand(click.Command):
@@ -121,7 +144,7 @@ class ClientCommand(click.Command):
             for option in self.params:  # the shared options say which daemon to ask
                 if option.callback is store_option:
                     store_option(ctx, option, given.get(str(option.name)))
-            with connect() as client, suppress(InvalidRequest):
+            with connect(as_operator=True) as client, suppress(InvalidRequest):
                 return graph in client.graphs(graph)
             return False
 
@@ -182,6 +205,10 @@ def command(
     """
 
     def decorate(function: Callable[..., object]) -> click.Command:
+        operation = getattr(function, "operation", None)
+        if operation and operation.access is Access.OPERATOR:
+            connecting["as_operator"] = True
+
         @wraps(function)
         def run(**arguments: Any) -> None:
             with connect(**connecting) as client:

@@ -85,7 +85,7 @@ def serve(detach: bool, **flags: object) -> None:
         serve(settings, logging.StreamHandler())
 
 
-@command(None, "status --json", autostart=False)
+@command(None, "status --json", autostart=False, as_operator=True)
 def status(client: BlockingClient) -> None:
     """Show each daemon's health, and fail if one cannot write. Starts none."""
     shards = []
@@ -127,7 +127,7 @@ def wait_for_exit(shard: Status) -> None:
             fcntl.flock(lock, fcntl.LOCK_SH)
 
 
-@command(None, "checkpoint", autostart=False)
+@command(None, "checkpoint", autostart=False, as_operator=True)
 def checkpoint(client: BlockingClient) -> object:
     """Checkpoint the graphs that have changed, to shorten the next start."""
     return {"graphs": client.checkpoint()}

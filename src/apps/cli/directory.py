@@ -26,7 +26,7 @@ def add_agent(
     return _token(id, client.agents.add(id, manager=manager, teams=teams))
 
 
-@command(agents, "agents join coder shop")
+@command(agents, "agents join coder shop", as_operator=True)
 @click.argument("id")
 @click.argument("team")
 def join(client: BlockingClient, id: str, team: str) -> object:
@@ -40,7 +40,7 @@ def list_agents(client: BlockingClient) -> object:
     return client.agents.list()
 
 
-@command(agents, "agents presence --as coder", as_session=True)
+@command(agents, "agents presence --as coder")
 def presence(client: BlockingClient) -> object:
     """Show who is connected, what each says it is doing, and the tasks and files that it holds."""
     found = client.agents.presence()
@@ -71,7 +71,7 @@ def handover(client: BlockingClient, old: str, new: str) -> object:
     return client.agents.handover(old, new)
 
 
-@command(agents, "agents token coder")
+@command(agents, "agents token coder", as_operator=True)
 @arguments_of(ops.GetAgent)
 def token(client: BlockingClient, id: str) -> object:
     """Print an agent's current token."""

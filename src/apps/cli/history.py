@@ -154,7 +154,7 @@ def du(client: BlockingClient) -> object:
     return sorted(client.storage.usage(), key=lambda it: -(it.history + it.checkpoint + it.index))
 
 
-@command(None, "repair agent:coder")
+@command(None, "repair agent:coder", as_operator=True)
 @click.argument("graph", required=False)
 def repair(client: BlockingClient, graph: str | None) -> object:
     """Check a graph's log, or all, and keep what can be kept of each that is damaged."""

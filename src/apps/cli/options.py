@@ -11,6 +11,7 @@ import click
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 _OPTIONS = "epigraph.options"
+_OPERATOR = "@operator"
 
 
 def store_option(context: click.Context, option: click.Parameter, value: object) -> None:
@@ -39,16 +40,20 @@ def common_options(command: Command) -> Command:
     command = daemon_options(command)
     command = shared_option("--endpoints", metavar="URL,...", help="The shards.")(command)
     return shared_option(
-        "--as", "as_agent", metavar="AGENT", help="Act as an agent, with the secret."
+        "--as", "as_agent", metavar="AGENT", help="Act as an agent or @operator, with the secret."
     )(command)
 
 
 def given_options() -> dict[str, Any]:
-    """Returns the shared options that were given, as arguments for `connect_sync`."""
+    """Returns the shared options that were given, as arguments for `connect_sync`.
+
+    `--as @operator` gives an `agent` of None.
+    """
     options = dict(click.get_current_context().meta.get(_OPTIONS, {}))
     options.pop("json", None)
     if "as_agent" in options:  # not called `agent`, which some commands have as an argument
-        options["agent"] = options.pop("as_agent")
+        agent = options.pop("as_agent")
+        options["agent"] = None if agent == _OPERATOR else agent
     return options
 
 

@@ -29,7 +29,7 @@ To store a first fact:
   epigraph remember global:notes "The API listens on port 8443\""""
 
 
-@command(None, "overview --watch", as_session=True)
+@command(None, "overview --watch")
 @click.option("--watch", is_flag=True, help="Keep it up to date, until Ctrl-C.")
 @click.option("--since", metavar="TIME", help="Show news from this time, not from your last look.")
 def overview(client: BlockingClient, watch: bool, since: str | None) -> None:

@@ -3,11 +3,14 @@
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from ...shared.contracts import reservations as ops
 from ...shared.names import Kind, is_session, parse_graph_name, short_name
+from ..hosts.project import Project, patterns_from_root
 from .common import BlockingClient, command
 from .declared import arguments_of
+from .default_graph import current_project
 from .options import wants_json
 
 reservations = click.Group("reservations", help="Reserve files, so that two never edit one.")
@@ -19,9 +22,12 @@ reservations = click.Group("reservations", help="Reserve files, so that two neve
     project_default=True,
 )
 @arguments_of(ops.ReserveFiles, omit=["cause"])
-def add(client: BlockingClient, graph: str, **fields: Any) -> object:
+def add(client: BlockingClient, graph: str, patterns: list[str], **fields: Any) -> object:
     """Reserve glob patterns, all or none, or renew them."""
-    return _rows(client.graph(graph).reserve(**fields))
+    source = click.get_current_context().get_parameter_source("repository")
+    if source is ParameterSource.DEFAULT and (project := _project_of(graph)):
+        fields["repository"] = project.repository
+    return _rows(client.graph(graph).reserve(_from_root(graph, patterns), **fields))
 
 
 @command(reservations, "reservations release team:core 'src/pay/**'", project_default=True)
@@ -29,6 +35,7 @@ def add(client: BlockingClient, graph: str, **fields: Any) -> object:
 def release(client: BlockingClient, graph: str, holder: str | None, **fields: Any) -> object:
     """End your reservations of these patterns, or all of them."""
     holder = _holder_id(client, graph, holder)
+    fields["patterns"] = fields["patterns"] and _from_root(graph, fields["patterns"])
     return {"released": client.graph(graph).release(holder=holder, **fields)}
 
 
@@ -37,7 +44,19 @@ def release(client: BlockingClient, graph: str, holder: str | None, **fields: An
 def list_(client: BlockingClient, graph: str, holder: str | None, **fields: Any) -> object:
     """List the reservations in force, or those that cover these paths."""
     holder = _holder_id(client, graph, holder)
+    fields["paths"] = fields["paths"] and _from_root(graph, fields["paths"])
     return _rows(client.graph(graph).reservations(holder=holder, **fields))
+
+
+def _project_of(graph: str) -> Project | None:
+    """Return the current project if this is its graph."""
+    project = current_project()
+    return project if project and project.board == graph else None
+
+
+def _from_root(graph: str, patterns: list[str]) -> list[str]:
+    project = _project_of(graph)
+    return patterns_from_root(patterns, project.root) if project else patterns
 
 
 def _holder_id(client: BlockingClient, graph: str, name: str | None) -> str | None:

@@ -10,8 +10,8 @@ from ...client.search.hits import Hits
 from ...client.search.layout import dates
 from ...shared.errors import InvalidRequest
 from ...shared.limits import DEFAULT_BUDGET, DEFAULT_HITS
-from ...shared.names import account_of, conversations_name, team_channel_name
-from .common import BlockingClient, command, parse_properties
+from ...shared.names import account_of, conversations_name, is_session, team_channel_name
+from .common import ACTS_AS_SESSION, BlockingClient, command, parse_properties
 from .default_graph import current_project
 from .options import wants_json
 from .output import safe
@@ -23,7 +23,9 @@ def _or_none(_context: object, _parameter: object, given: tuple[str, ...]) -> ob
 
 def _within_project(client: BlockingClient, arguments: dict[str, Any]) -> dict[str, Any]:
     """Returns a search's arguments, limited to the current project unless they name graphs."""
-    names_graphs = arguments.pop("everywhere") or arguments["graphs"] or arguments.get("roots")
+    if (everywhere := arguments.pop("everywhere")) and is_session(client.agent):
+        show_notes([f"other projects are left out. {ACTS_AS_SESSION}"])
+    names_graphs = everywhere or arguments["graphs"] or arguments.get("roots")
     if names_graphs or not (project := current_project()):
         return arguments
     accounts = sorted(project.accounts()) if project.agent else [account_of(client.agent)]
@@ -134,7 +136,7 @@ def shown_context(found: Context) -> object:
     return None
 
 
-@command(None, "reembed --wait")
+@command(None, "reembed --wait", as_operator=True)
 @click.option(
     "--graph", "graphs", metavar="NAME", multiple=True, callback=_or_none, help="By default, all."
 )

@@ -19,33 +19,37 @@ def shards() -> None:
     """See the shards, add some or remove some."""
 
 
-@command(shards, "shards status")
+@command(shards, "shards status", as_operator=True)
 def status(client: BlockingClient) -> list[ShardState]:
     """Show each shard, the version of its map, and its part in a move."""
     return client.shards.status()
 
 
-@command(shards, "shards add west=tcp://10.0.0.3:9100")
+@command(shards, "shards add west=tcp://10.0.0.3:9100", as_operator=True)
 @click.argument("new", metavar="ENDPOINT...", nargs=-1, required=True)
 def add(client: BlockingClient, new: tuple[str, ...]) -> Resharded:
     """Add shards, and move to them the graphs that they now own."""
     return client.shards.add(*new)
 
 
-@command(shards, "shards remove west")
+@command(shards, "shards remove west", as_operator=True)
 @click.argument("names", metavar="NAME...", nargs=-1, required=True)
 def remove(client: BlockingClient, names: tuple[str, ...]) -> Resharded:
     """Move all graphs off shards, and take those out of the map."""
     return client.shards.remove(*names)
 
 
-@command(shards, "shards resume")
+@command(shards, "shards resume", as_operator=True)
 def resume(client: BlockingClient) -> Resharded:
     """Finish a move that was cut short."""
     return client.shards.resume()
 
 
-@command(None, "pull --from tcp://server:9100 --token-file peer.token global:docs --follow")
+@command(
+    None,
+    "pull --from tcp://server:9100 --token-file peer.token global:docs --follow",
+    as_operator=True,
+)
 @click.argument("graph")
 @click.option("--from", "source", metavar="ENDPOINT", help="The peer that has the graph.")
 @click.option(

@@ -21,7 +21,10 @@ CHANGED_FILES = "Changed files: "
 _MAX_UNSAVED_TURNS = 200  # that wait for a daemon that is down
 _MAX_LISTED_FILES = 50
 _PRIVATE_TAG = re.compile(r"<(/?)private\b[^<>]*>", re.IGNORECASE)
-_MIN_PRIVATE_CHARS = 3  # a shorter line, such as a lone brace, gives nothing away
+_MIN_PRIVATE_BYTES = 3  # a shorter line, such as a lone brace, gives nothing away
+_MAX_PRIVATE_CHARS = 200_000  # of one session, since each answer is searched for all of them
+# Only ASCII counts, because languages such as Chinese put no spaces between words.
+_NOT_INSIDE_WORD = r"(?!(?<=[a-z0-9])[a-z0-9])"
 _PRIVATE_MARK = "[private text removed]"
 _CUT = " […] "
 
@@ -37,6 +40,34 @@ class _Turn:
     """Made once, so that a turn that is sent again is recognised."""
 
 
+class _PrivateLines:
+    """The lines that a session's prompts have marked as private, which any answer may repeat."""
+
+    def __init__(self) -> None:
+        self._lines: frozenset[str] | None = frozenset()
+        """None once there have been too many to keep."""
+
+    def add_from(self, prompt: str) -> None:
+        if self._lines is not None and (private := _split_private(prompt)[1]):
+            new = map(str.strip, private.splitlines())
+            lines = self._lines.union(it for it in new if len(it.encode()) >= _MIN_PRIVATE_BYTES)
+            self._lines = lines if sum(map(len, lines)) <= _MAX_PRIVATE_CHARS else None
+
+    def remove_from(self, answer: str) -> str:
+        """Replace each line that an answer repeats word for word, in any letter case.
+
+        If the lines were too many to keep, the whole answer is replaced.
+        """
+        lines, lowered = self._lines, answer.lower()
+        if lines is None:
+            return answer and _PRIVATE_MARK
+        if not (repeated := [it for it in lines if it.lower() in lowered]):
+            return answer
+        longest_first = "|".join(map(re.escape, sorted(repeated, key=len, reverse=True)))
+        pattern = f"{_NOT_INSIDE_WORD}(?:{longest_first}){_NOT_INSIDE_WORD}"
+        return re.sub(pattern, _PRIVATE_MARK, answer, flags=re.IGNORECASE)
+
+
 class Recorder:
     """Collects one session's turns, and saves those that have ended."""
 
@@ -45,13 +76,12 @@ class Recorder:
         self._turn: _Turn | None = None
         self._unsaved = deque[_Turn](maxlen=_MAX_UNSAVED_TURNS)
         self._saving = asyncio.Lock()
-        self._private_lines = set[str]()
-        """What the prompts have marked as private. Any later answer may repeat it."""
+        self._private = _PrivateLines()
 
     def start_turn(self, prompt: str, checkout: Checkout) -> None:
         self.end_turn()  # no hook runs when the user interrupts a turn
         self._turn = _Turn(prompt, TurnChanges(checkout))
-        self._private_lines.update(map(str.strip, _split_private(prompt)[1].splitlines()))
+        self._private.add_from(prompt)
         # This runs git, which the prompt need not wait for: the model takes longer to answer.
         asyncio.get_running_loop().run_in_executor(None, self._turn.changes.note_start)
 
@@ -90,7 +120,7 @@ class Recorder:
                 self._unsaved.popleft()
 
     async def _messages(self, session: HostSession, turn: _Turn) -> list[ChatTurn]:
-        answer = _without_repeats(without_private(turn.answer), self._private_lines)
+        answer = await asyncio.to_thread(self._private.remove_from, without_private(turn.answer))
         texts = [_shortened(without_private(turn.prompt)), _shortened(answer)]
         prompt, answer = await session.client.router.call(
             RemoveSecrets(session.conversations, texts)
@@ -125,18 +155,6 @@ def _split_private(text: str) -> tuple[str, str]:
         depth, start = max(depth + (-1 if tag[1] else 1), 0), tag.end()
     (inside if depth else outside).append(text[start:])
     return "".join(outside), "\n".join(inside)
-
-
-def _without_repeats(answer: str, private_lines: set[str]) -> str:
-    """Replace each private line that an answer repeats word for word, in any letter case."""
-    lowered = answer.lower()
-    repeated = [
-        it for it in private_lines if len(it) >= _MIN_PRIVATE_CHARS and it.lower() in lowered
-    ]
-    if not repeated:
-        return answer
-    longest_first = "|".join(map(re.escape, sorted(repeated, key=len, reverse=True)))
-    return re.sub(rf"(?<!\w)(?:{longest_first})(?!\w)", _PRIVATE_MARK, answer, flags=re.IGNORECASE)
 
 
 def _shortened(text: str) -> str:

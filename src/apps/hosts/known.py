@@ -1,6 +1,7 @@
 """What differs between the hosts: their names for events and tools, and their hooks' JSON."""
 
 import json
+import os
 import re
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -99,6 +100,16 @@ HOSTS = {
         shell_variable="CURSOR_AGENT",
     ),
 }
+
+
+def hosts_of_shell() -> list[str]:
+    """Return the hosts whose variables are set. There are none in a person's own shell."""
+    return [
+        name
+        for name, it in HOSTS.items()
+        if os.getenv(it.session_variable or it.shell_variable or "")
+    ]
+
 
 _PATH_FIELDS = ("file_path", "filePath", "notebook_path", "path")
 _PATCH_FIELDS = ("command", "patchText")

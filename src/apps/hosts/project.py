@@ -229,6 +229,39 @@ class LocalSockets:
         return self.exists and not any(map(answers, self._paths))
 
 
+def relative_to_root(path: str, folder: Path) -> str:
+    """Make an absolute path relative to its work tree, which must be of `folder`'s repository.
+
+    A relative path is returned as it is.
+    """
+    if not os.path.isabs(path) or "\0" in path:  # noqa: PTH117
+        return path
+    real, ours = Path(os.path.realpath(path)), Checkout.find(folder)
+    theirs = Checkout.find(real)
+    root = theirs.root if theirs.common_dir and theirs.common_dir == ours.common_dir else ours.root
+    if not real.is_relative_to(root):
+        raise InvalidRequest(f"{path!r} is outside this project, {ours.root}")
+    return real.relative_to(root).as_posix() + "/" * path.endswith("/")
+
+
+def patterns_from_root(patterns: list[str], folder: Path) -> list[str]:
+    """Make patterns relative to the root of `folder`'s repository.
+
+    A caller that works in a subfolder may give paths from there. A path is read that way if it
+    exists there and not at the root.
+    """
+    root, found = Checkout.find(folder).root, []
+    for pattern in patterns:
+        first = pattern.partition("/")[0]
+        is_local = first in (".", "..") or (
+            os.path.lexists(first) and not os.path.lexists(root / first)
+        )
+        if is_local and Path.cwd().is_relative_to(root):
+            pattern = os.path.join(Path.cwd(), pattern)  # noqa: PTH118 - it keeps a trailing slash
+        found.append(relative_to_root(pattern, folder))
+    return found
+
+
 def user_record_file() -> Path:
     return config_file().with_name("hosts.json")
 

@@ -10,8 +10,9 @@ import psutil
 
 from ...client.api.client import connect_sync
 from ...shared.errors import AccessDenied, AuthError
+from ...shared.names import OPERATOR
 from .host_process import host_process, open_sessions
-from .known import HOSTS
+from .known import HOSTS, hosts_of_shell
 from .project import Project
 
 
@@ -35,25 +36,21 @@ def calling_session(folder: Path) -> tuple[str, str] | None:
     return None
 
 
-def agent_of_shell(options: dict[str, Any]) -> str | None:
-    """Return the agent that a command acts as in a coding agent's shell, or None in a person's.
+def agent_of_shell(options: dict[str, Any], chosen: dict[str, str]) -> str | None:
+    """Return the agent that a command acts as in a coding agent's shell, or None if it is no
+    project's.
 
     That is the shell's session. If the session cannot be identified, it is the project's account,
-    so that the command still has no more than an agent's rights. `options` are those of `connect`,
-    and say which daemon to ask.
+    so that the command still has no more than an agent's rights. `options` are those of `connect`.
+    `chosen` has the settings by which the command line or the environment names a daemon: one that
+    is not the project's, such as a scratch daemon, does not know the account.
     """
-    hosts = [
-        name
-        for name, it in HOSTS.items()
-        if os.getenv(it.session_variable or it.shell_variable or "")
-    ]
-    if not hosts:
-        return None
     for folder in _project_folders():
         if session := _session_id(folder, options):
             return session
-    for host in hosts:
-        if (project := Project.find(Path(), host)) and project.agent:
+    for host in hosts_of_shell():
+        project = Project.find(Path(), host)
+        if project and project.agent and chosen in ({}, project.connection):
             with connect_sync(**options) as operator:  # no session may have registered it yet
                 operator.agents.join(project.agent, project.team)
             return project.agent
@@ -78,6 +75,6 @@ def _session_id(folder: Path, options: dict[str, Any]) -> str | None:
             suppress(AuthError, AccessDenied),
             connect_sync(**options, agent=project.agent) as account,
         ):
-            if session := account.sessions.find(project.team, key):
+            if account.agent != OPERATOR and (session := account.sessions.find(project.team, key)):
                 return session.id
     return None

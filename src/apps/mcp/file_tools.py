@@ -1,8 +1,6 @@
 """Reserving a repository's files, so that two agents do not edit one at once."""
 
-import os
 from datetime import datetime
-from pathlib import Path
 
 from msgspec import Struct
 
@@ -10,7 +8,7 @@ from ...shared.contracts.base import LeaseSecs
 from ...shared.contracts.reservations import DEFAULT_RESERVATION_SECS
 from ...shared.errors import InvalidRequest
 from ...shared.file_patterns import expand
-from ..hosts.project import Checkout
+from ..hosts.project import patterns_from_root
 from .agent import Agent
 from .task_tools import claimed_tasks
 from .tool import Effect, Group
@@ -68,36 +66,5 @@ async def release_files(
     return Released(await agent.board(graph).release(patterns and _from_root(agent, patterns)))
 
 
-def relative_to_root(path: str, folder: Path) -> str:
-    """Make an absolute path relative to its work tree, which must be of `folder`'s repository.
-
-    A relative path is returned as it is.
-    """
-    if not os.path.isabs(path) or "\0" in path:  # noqa: PTH117
-        return path
-    real, ours = Path(os.path.realpath(path)), Checkout.find(folder)
-    theirs = Checkout.find(real)
-    root = theirs.root if theirs.common_dir and theirs.common_dir == ours.common_dir else ours.root
-    if not real.is_relative_to(root):
-        raise InvalidRequest(f"{path!r} is outside this project, {ours.root}")
-    return real.relative_to(root).as_posix() + "/" * path.endswith("/")
-
-
 def _from_root(agent: Agent, patterns: list[str]) -> list[str]:
-    """Make patterns relative to the repository's root.
-
-    A host that was started in a subfolder may give paths from there. A path is read that way if it
-    exists there and not at the root.
-    """
-    if agent.folder is None:
-        return patterns
-    root, found = Checkout.find(agent.folder).root, []
-    for pattern in patterns:
-        first = pattern.partition("/")[0]
-        is_local = first in (".", "..") or (
-            os.path.lexists(first) and not os.path.lexists(root / first)
-        )
-        if is_local and Path.cwd().is_relative_to(root):
-            pattern = os.path.join(Path.cwd(), pattern)  # noqa: PTH118 - it keeps a trailing slash
-        found.append(relative_to_root(pattern, agent.folder))
-    return found
+    return patterns_from_root(patterns, agent.folder) if agent.folder else patterns

@@ -13,9 +13,9 @@ from ...shared.contracts.reservations import MAX_CHECKED_PATHS, Reservation
 from ...shared.contracts.sessions import Session
 from ...shared.errors import EpigraphError
 from ...shared.names import OPERATOR, account_of, conversations_name, team_channel_name
+from ..hosts.project import relative_to_root
 from .agent import Agent
 from .briefing import briefing
-from .file_tools import relative_to_root
 from .news import Mail, listed, notice_lines, quoted, wait_for_news
 
 RENEW_SECS = 5

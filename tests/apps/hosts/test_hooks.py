@@ -254,11 +254,15 @@ def test_an_answer_that_repeats_private_text_is_stored_without_it(machine, shop,
     session = Session(machine, shop).start()
     session.turn("Bill <private>Ann Lee\n}\n(Elm St.)</private> now", "Billed ann lee, (Elm St.) }")
     session.turn("Who was that?", "Ann Lee, not Ann Leeson")
+    session.turn("<private>张三</private>?", "这是张三的 file_Ann Lee")
+    session.turn(f"<private>{'x' * 200_001}</private> is too much to look for", "Ann Lee")
     session.hook("end")
     stored = json.loads(epigraph(shop, "conversations", "show", session.key, "--json"))
     assert [it["text"] for it in stored[1::2]] == [
         "Billed [private text removed], [private text removed] }",
         "[private text removed], not Ann Leeson",
+        "这是[private text removed]的 file_[private text removed]",
+        "[private text removed]",
     ]
 
 
@@ -286,6 +290,68 @@ def test_an_agents_shell_shows_only_its_project_and_speaks_as_its_session(machin
         # This process stands for the host, and its agent has left the project with `cd`.
         inbox = [sys.executable, "-m", "epigraph", "inbox"]
         assert b"walnut" not in subprocess.check_output(inbox, cwd=machine.home, timeout=100)
+
+
+def test_commands_in_an_agents_shell_act_as_its_session(machine, epigraph, shop):
+    bank = machine.repository(f"bank{next(_numbers)}")
+    epigraph(bank, "setup", "claude-code")
+    epigraph(bank, "remember", "The vault holds a walnut")
+    session, vault = Session(machine, shop).start(), machine.project(bank).board
+    task = "intent add task title=Count --criterion counted --json"
+    task = json.loads(epigraph(shop, *task.split()))["id"]
+
+    def in_shell(line, **variables):
+        with patch.dict(machine.environment, CLAUDE_CODE_SESSION_ID=session.key, **variables):
+            return epigraph(shop, *line.split())
+
+    assert vault not in in_shell("graphs list")
+    assert "--as @operator" in in_shell("search walnut --everywhere")
+    assert "vault" not in in_shell("search walnut --everywhere")
+    assert "vault" in in_shell("search walnut --everywhere --as @operator")
+    assert f"{session.name}~" in in_shell(f"intent claim {task}")
+    in_shell(f"intent report {task} --source commit:4f2a")
+    for line in f"facts {vault}", f"intent verify {task} pass", f"graphs delete {vault}":
+        with pytest.raises(AccessDenied, match="add --as @operator"):
+            in_shell(line)
+    assert "completed" in in_shell(f"intent verify {task} pass --as @operator")
+
+    # What no session could run is still run by the operator.
+    name = f"helper{next(_numbers)}"
+    token = in_shell(f"agents add {name}").strip()
+    assert in_shell(f"agents token {name}").strip() == token
+    for line in f"agents join {name} {name}", f"call agent.set_teams {name} {name}", "checkpoint":
+        in_shell(line)
+    for line in "shards status", f"repair {vault}":
+        in_shell(line)
+
+    operators = in_shell("http token").strip()
+    assert name in in_shell(f"agents set-status busy --as {name}")
+    assert name in in_shell("agents set-status busy", GRAPH_SERVICE_TOKEN=token)
+    assert vault in in_shell("graphs list", GRAPH_SERVICE_TOKEN=operators)
+    with pytest.raises(AccessDenied, match="only the secret"):
+        in_shell("graphs list --as @operator", GRAPH_SERVICE_TOKEN=token)
+
+
+def test_an_agents_shell_is_the_operator_of_a_daemon_that_is_not_its_projects(
+    machine, epigraph, shop, daemon
+):
+    with patch.dict(machine.environment, CLAUDE_CODE_SESSION_ID="key"):
+        agents = epigraph(shop, "agents", "list", "--json", "--endpoints", daemon.endpoint)
+    assert json.loads(agents) == []
+
+
+def test_a_command_reserves_paths_from_its_folder_and_in_its_repository(machine, epigraph):
+    team = f"team{next(_numbers)}"
+    shop, bank = (machine.repository(f"{name}{next(_numbers)}") for name in ("shop", "bank"))
+    for root in shop, bank:
+        epigraph(root, "setup", "claude-code", "--team", team)
+    epigraph(shop / "src", "reservations", "add", "prices.py", str(shop / "README.md"))
+    held = json.loads(epigraph(shop, "reservations", "list", "--json"))
+    assert [it["pattern"] for it in held] == ["README.md", "src/prices.py"]
+    assert "src/prices.py" in epigraph(shop / "src", "reservations", "list", "./prices.py")
+    assert "reserved" in Session(machine, shop).start().edit(shop / "src/prices.py")
+    assert not Session(machine, bank).start().edit(bank / "src/prices.py")
+    assert "1" in epigraph(shop / "src", "reservations", "release", "prices.py")
 
 
 def test_cursors_shell_never_acts_as_the_operator(machine, epigraph):
