@@ -126,6 +126,26 @@ class Plan:
         self, edit: PutVector | DropEdge | Clear | MergeNode | ReplaceNode | EnsureNode | ExpectNode
     ) -> None:
         match edit:
+            case MergeNode():
+                before = self._get(edit.id)
+                if before is None:
+                    raise node_not_found(edit.id)
+                merged = merge(before, edit.packed, edit.unset, edit.append)
+                self.merged_bytes += max(len(before), len(merged))
+                self._put_node(PutNode(edit.id, merged))
+            case ReplaceNode():
+                id, packed = edit.id, edit.packed
+                if before := self._get(id):
+                    old = properties.unpack(before)
+                    kept = {new: old[name] for name, new in edit.carried if name in old}
+                    packed = properties.pack(properties.check(packed) | kept)
+                    self.merged_bytes += max(len(before), len(packed))
+                self._put_node(PutNode(id, packed))
+            case EnsureNode():
+                if self._get(edit.id) is None:
+                    self._put_node(PutNode(edit.id, properties.EMPTY))
+            case ExpectNode():
+                self._expect(edit)
             case PutVector():
                 self._check_vector(edit)
                 self.changes.append(edit)
@@ -135,25 +155,6 @@ class Plan:
                 self._slots, self._vector_bytes = {}, 0
                 self._nodes.clear()
                 self.changes.append(edit)
-            case MergeNode():
-                before = self._get(edit.id)
-                if before is None:
-                    raise node_not_found(edit.id)
-                merged = merge(before, edit.packed, edit.unset, edit.append)
-                self.merged_bytes += max(len(before), len(merged))
-                self._put_node(PutNode(edit.id, merged))
-            case ReplaceNode(id, packed, carried):
-                if before := self._get(id):
-                    old = properties.unpack(before)
-                    kept = {new: old[name] for name, new in carried if name in old}
-                    packed = properties.pack(properties.check(packed) | kept)
-                    self.merged_bytes += max(len(before), len(packed))
-                self._put_node(PutNode(id, packed))
-            case EnsureNode():
-                if self._get(edit.id) is None:
-                    self._put_node(PutNode(edit.id, properties.EMPTY))
-            case ExpectNode():
-                self._expect(edit)
             case _:
                 assert_never(edit)
 
