@@ -1,7 +1,8 @@
 """Searches one graph's log for the events that concern some nodes, without replaying it."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Collection, Iterable
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Collection, Iterable
+from contextlib import aclosing
 from itertools import islice
 from typing import TypeVar
 
@@ -64,6 +65,12 @@ class LogScan:
             found += await asyncio.to_thread(pick_from, runs)
         return found
 
+    async def may_mention(self, prefix: str) -> bool:
+        """Whether any event may name a node with this prefix. No event is decoded."""
+        ranges = await self._store.mentioning(self._graph, (), prefix)
+        async with aclosing(self._candidates(ranges, [prefix.encode()])) as candidates:
+            return await anext(candidates, None) is not None
+
     async def segments(
         self, ranges: Iterable[Range], patterns: Collection[bytes] = EVERYTHING
     ) -> AsyncIterator[tuple[chain.Segment, list[chain.Run]]]:
@@ -71,13 +78,8 @@ class LogScan:
 
         Raises `Damaged` if events are missing from a range, since nobody can tell what they held.
         """
-        for after, end in ranges:
-            while after < end:
-                segment = await self.segment_after(after)
-                is_sound = segment.body and segment.start <= after
-                if not is_sound or packing.has_any(segment.body, patterns):
-                    yield segment, await self._open(segment, after)
-                after = segment.version
+        async for segment, after in self._candidates(ranges, patterns):
+            yield segment, await self._open(segment, after)
 
     async def segment_after(self, version: int) -> chain.Segment:
         """Return the segment that holds the event after this version."""
@@ -88,6 +90,18 @@ class LogScan:
             self._cached[version] = segment
             self._cached_bytes += len(segment.body)
         return segment
+
+    async def _candidates(
+        self, ranges: Iterable[Range], patterns: Collection[bytes]
+    ) -> AsyncGenerator[tuple[chain.Segment, int], None]:
+        """Yield each segment that has a pattern or is damaged, and the version it should follow."""
+        for after, end in ranges:
+            while after < end:
+                segment = await self.segment_after(after)
+                is_sound = segment.body and segment.start <= after
+                if not is_sound or packing.has_any(segment.body, patterns):
+                    yield segment, after
+                after = segment.version
 
     async def _open(self, segment: chain.Segment, after: int) -> list[chain.Run]:
         try:

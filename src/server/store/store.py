@@ -194,24 +194,31 @@ class Store:
         await self._write(self._writer.forget, graph, metadata_keys)
         self.damage.pop(graph, None)
 
-    async def finish_purge(self, graph: str) -> None:
-        """Erase the database's own copies of what was purged. The caller must hold `rewriting`."""
+    async def finish_purge(self, graph: str, checkpoint_bytes: int) -> None:
+        """Erase the database's own copies of what was purged. The caller must hold `rewriting`.
+
+        It then gives back the freed space, less the room for the graph's next checkpoint.
+        """
         await self.erase_staged()
         await self._drop_old_pages(self._writing, self._writer.db)
         await self._write(self._writer.finish_purge, graph)
         with suppress(StorageError):  # it is tried again in the background
-            await self.give_back_space()
+            await self.give_back_space(checkpoint_bytes=checkpoint_bytes)
 
-    async def give_back_space(self, spare_bytes: int = 0, *, wholly: bool = True) -> None:
+    async def give_back_space(
+        self, spare_bytes: int = 0, *, checkpoint_bytes: int = 0, wholly: bool = True
+    ) -> None:
         """Return unused space to the file system, in short steps between which commits go ahead.
 
+        Each file keeps `spare_bytes` free, and that of the checkpoints `checkpoint_bytes` more.
         `wholly` empties the write-ahead logs too, which makes the next commits slower.
         """
-        for thread, step, db in (
-            (self._checkpointing, self._snapshots.db.give_back_space, self._snapshots.db),
-            (self._writing, self._writer.give_back_space, self._writer.db),
+        snapshots, log = self._snapshots.db, self._writer.db
+        for thread, step, db, kept_bytes in (
+            (self._checkpointing, snapshots.give_back_space, snapshots, checkpoint_bytes),
+            (self._writing, self._writer.give_back_space, log, 0),
         ):
-            while await self._run(thread, step, spare_bytes):
+            while await self._run(thread, step, spare_bytes + kept_bytes):
                 pass
             if not spare_bytes:
                 await self._run(thread, db.drop_old_pages if wholly else db.shrink_write_ahead_log)

@@ -249,4 +249,5 @@ async def _erase_copies(core: Core, graph: str, nodes: set[str] | None) -> None:
     PAYLOADS.clear()
     for feature in core.features.all(Feature):
         await feature.erase(graph, nodes)
-    await core.store.finish_purge(graph)
+    loaded = core.graphs.peek(graph)
+    await core.store.finish_purge(graph, loaded.graph.live_bytes if loaded else 0)

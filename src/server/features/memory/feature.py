@@ -47,6 +47,4 @@ class Memory(Feature):
         if scope.nodes is None:
             call.loaded.derived.pop(FactIndex, None)
         elif call.loaded.kind in PLAIN_KINDS:
-            index = await build(call.loaded, FactIndex)
-            await finish(index.catch_up(call.loaded))
-            await purging.widen_purge(call.graph, index, scope)
+            await purging.widen_purge(call.loaded, scope)

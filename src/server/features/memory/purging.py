@@ -15,9 +15,12 @@ from functools import partial
 from ....shared.contracts.events import PutEdge, PutNode
 from ....shared.contracts.memory import MESSAGE_PREFIX
 from ....shared.properties import unpack
+from ...concurrency.steps import finish
 from ...graph.model import Graph
+from ...runtime.derived import build
 from ...runtime.feature import PurgeScope
 from ...store.chain import Stored
+from ...store.loaded_graph import LoadedGraph
 from ...store.log_scan import patterns_for
 from .index import FactIndex
 from .stored import ABOUT, MENTIONS, PREFIX, SOURCE, StoredFact, decode_fact
@@ -28,18 +31,13 @@ _Versions = list[tuple[str, StoredFact]]
 """Facts as they were at any time, each with its id."""
 
 
-async def widen_purge(graph: Graph, index: FactIndex, scope: PurgeScope) -> None:
-    """Add the facts and messages that go with the scope's nodes. `index` must be up to date."""
+async def widen_purge(loaded: LoadedGraph, scope: PurgeScope) -> None:
+    """Add the facts and messages that go with the scope's nodes."""
     assert scope.nodes is not None
-    facts = await _with_copies(scope, {id for id in scope.nodes if id.startswith(PREFIX)})
-    for id in scope.nodes:
-        if entries := index.by_node.get(id):
-            facts.update(entry[-1] for entry in entries)
-            scope.found.add(id)
-    names = {*scope.nodes, *scope.earlier}
-    facts.update(await scope.log.find(partial(_linked, graph, scope), [PREFIX.encode()], names))
+    # Building the index reads every node, which a graph that never had a fact is spared.
+    facts = await _facts_to_purge(loaded, scope) if await scope.log.may_mention(PREFIX) else set()
 
-    senders = {name.casefold(): name for name in names}
+    senders = {name.casefold(): name for name in (*scope.nodes, *scope.earlier)}
     pick, patterns = partial(_sent_by, senders, scope), [MESSAGE_PREFIX.encode()]
     for message, sender in await scope.log.find(pick, patterns, prefix=MESSAGE_PREFIX):
         scope.nodes.add(message)
@@ -49,6 +47,19 @@ async def widen_purge(graph: Graph, index: FactIndex, scope: PurgeScope) -> None
         sources = (assertion.source for assertion in fact.assertions)
         scope.nodes.update(filter(_LEARNED_MESSAGE.fullmatch, map(str, sources)), fact.former_ids)
     scope.nodes |= facts
+
+
+async def _facts_to_purge(loaded: LoadedGraph, scope: PurgeScope) -> set[str]:
+    assert scope.nodes is not None
+    index = await build(loaded, FactIndex)
+    await finish(index.catch_up(loaded))
+    facts = await _with_copies(scope, {id for id in scope.nodes if id.startswith(PREFIX)})
+    for id in scope.nodes:
+        if entries := index.by_node.get(id):
+            facts.update(entry[-1] for entry in entries)
+            scope.found.add(id)
+    pick, names = partial(_linked, loaded.graph, scope), {*scope.nodes, *scope.earlier}
+    return facts.union(await scope.log.find(pick, [PREFIX.encode()], names))
 
 
 async def _with_copies(scope: PurgeScope, ids: set[str]) -> set[str]:

@@ -206,3 +206,16 @@ async def test_a_redaction_that_no_purge_made_is_found_and_never_vouched_for(dae
     daemon.start()
     await graph.purge("last")
     assert "redacted by no purge" in verify(daemon)["problems"][-1]
+
+
+async def test_a_purge_that_erases_a_checkpoint_gives_back_the_room_of_the_purged(daemon, admin):
+    notes, file = admin.graph("notes"), daemon.data / "checkpoints.db"
+    for id in ("purged", "kept"):
+        await notes.add_node(id, {"data": os.urandom(900_000)})
+    await admin.checkpoint()
+    daemon.restart()  # which moves the write-ahead log into the file
+    assert file.stat().st_size > 1_800_000
+    await notes.purge("purged")
+    assert file.stat().st_size < 1_100_000
+    await notes.purge_all()
+    assert file.stat().st_size < 100_000
