@@ -5,12 +5,16 @@ different changes to the same line conflict. Edits of neighbouring lines do not,
 additions at the same position.
 """
 
-from difflib import SequenceMatcher
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from ..config import Resolution
 
 _MAX_COMPARED_PAIRS = 400  # limits the search for which lines were rewritten and which added
+_MAX_TABLE_BITS = 2**24  # a comparison takes one bit for each pair of an old and a new line
 
 
 class LineConflict(NamedTuple):
@@ -65,18 +69,104 @@ def settle(conflict: LineConflict, resolution: Resolution) -> list[str]:
 
 def align(old: list[str], new: list[str]) -> dict[int, int]:
     """Maps the index of each old line that was kept or rewritten to its new index."""
-    if old == new:
-        return {at: at for at in range(len(old))}
     positions: dict[int, int] = {}
-    for _, start, end, new_start, new_end in SequenceMatcher(None, old, new).get_opcodes():
-        before, after = old[start:end], new[new_start:new_end]
-        start += _likeliest_offset(after, before)
-        new_start += _likeliest_offset(before, after)
+    kept = [(-1, -1), *_kept_lines(old, new), (len(old), len(new))]
+    for (last, new_last), (end, new_end) in pairwise(kept):
+        before, after = old[last + 1 : end], new[new_last + 1 : new_end]
+        start = last + 1 + _likeliest_offset(after, before)
+        new_start = new_last + 1 + _likeliest_offset(before, after)
         positions |= {start + at: new_start + at for at in range(min(len(before), len(after)))}
-    return positions
+    return positions | dict(kept[1:-1])
+
+
+def _kept_lines(old: list[str], new: list[str]) -> list[tuple[int, int]]:
+    """Returns the old and the new index of each unchanged line, in order.
+
+    Texts that are too long to compare whole are first cut at the lines that occur once in each.
+    """
+    anchors = _unique_matches(old, new) if len(old) * len(new) > _MAX_TABLE_BITS else []
+    kept = [*anchors]
+    for (last, new_last), (end, new_end) in pairwise([(-1, -1), *anchors, (len(old), len(new))]):
+        gap = _matches(old[last + 1 : end], new[new_last + 1 : new_end])
+        kept += [(last + 1 + at, new_last + 1 + new_at) for at, new_at in gap]
+    return sorted(kept)
+
+
+def _unique_matches(old: list[str], new: list[str]) -> list[tuple[int, int]]:
+    """Returns the longest series of lines that occur once in each text, and in the same order."""
+    in_old, in_new = Counter(old), Counter(new)
+    origins = {line: at for at, line in enumerate(old) if in_old[line] == in_new[line] == 1}
+    ends: list[int] = []  # for each length, the lowest old index at which such a series ends
+    previous: dict[int, int] = {}
+    new_index: dict[int, int] = {}
+    for new_at, line in enumerate(new):
+        if (at := origins.get(line)) is not None:
+            length = bisect_left(ends, at)
+            previous[at], new_index[at] = ends[length - 1] if length else -1, new_at
+            ends[length : length + 1] = [at]
+    series, at = [], ends[-1] if ends else -1
+    while at >= 0:
+        series.append((at, new_index[at]))
+        at = previous[at]
+    return series[::-1]
+
+
+def _matches(old: list[str], new: list[str]) -> list[tuple[int, int]]:
+    """Matches the lines that start or end both texts, and then as many as it can in between."""
+    head = tail = 0
+    shorter = min(len(old), len(new))
+    while head < shorter and old[head] == new[head]:
+        head += 1
+    while head + tail < shorter and old[-1 - tail] == new[-1 - tail]:
+        tail += 1
+    old_end, new_end = len(old) - tail, len(new) - tail
+    found = [(at, at) for at in range(head)] + [(old_end + n, new_end + n) for n in range(tail)]
+    # A middle that is still too long has no unique lines to go by, and is compared in equal parts.
+    parts = (old_end - head) * (new_end - head) // _MAX_TABLE_BITS + 1
+    cuts = [
+        (head + (old_end - head) * n // parts, head + (new_end - head) * n // parts)
+        for n in range(parts + 1)
+    ]
+    for (start, new_start), (end, new_stop) in pairwise(cuts):
+        common = _longest_common_subsequence(old[start:end], new[new_start:new_stop])
+        found += [(start + at, new_start + new_at) for at, new_at in common]
+    return found
+
+
+def _longest_common_subsequence(old: list[str], new: list[str]) -> Iterator[tuple[int, int]]:
+    """Yields the indexes of its lines in both texts, last first.
+
+    This is the usual table of lengths, in the bit-parallel form in which one integer holds a row.
+    Bit `i` of row `j` is clear if `old[i]` makes the subsequence with `new[:j]` longer.
+    """
+    places: defaultdict[str, int] = defaultdict(int)
+    wanted = {*new}
+    for at, line in enumerate(old):
+        if line in wanted:
+            places[line] |= 1 << at
+    rows = [full := (1 << len(old)) - 1]
+    for line in new:
+        matched = rows[-1] & places[line]
+        rows.append(((rows[-1] + matched) | (rows[-1] - matched)) & full)
+
+    def length(at: int, new_at: int) -> int:
+        return at - (rows[new_at] & ((1 << at) - 1)).bit_count()
+
+    at, new_at = len(old), len(new)
+    while left := length(at, new_at):
+        if old[at - 1] == new[new_at - 1]:
+            at, new_at = at - 1, new_at - 1
+            yield at, new_at
+        elif length(at - 1, new_at - 1) == left:  # a rewritten line is the likeliest edit
+            at, new_at = at - 1, new_at - 1
+        elif length(at - 1, new_at) == left:
+            at -= 1
+        else:
+            new_at -= 1
 
 
 def _likeliest_offset(shorter: list[str], longer: list[str]) -> int:
+    """Returns where in `longer` the lines of `shorter` share the most words with it."""
     offsets = range(len(longer) - len(shorter) + 1)
     if not (shorter and offsets) or len(shorter) * len(offsets) > _MAX_COMPARED_PAIRS:
         return 0

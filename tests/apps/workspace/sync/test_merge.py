@@ -1,10 +1,11 @@
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from epigraph.apps.workspace import markdown, notes
 from epigraph.apps.workspace.folder import text_of
 from epigraph.apps.workspace.notes import entries_in
-from epigraph.apps.workspace.sync.merge import merge
+from epigraph.apps.workspace.sync.merge import align, merge
 from epigraph.apps.workspace.tasks import read_items
 
 ACTS = st.lists(st.tuples(st.sampled_from("kkrd"), st.integers(0, 2)), min_size=6, max_size=6)
@@ -75,3 +76,29 @@ def test_a_line_typed_anywhere_among_generated_ones_is_the_persons(typed, at):
     after = notes.split(text_of(lines))
     assert "mine" in after.typed
     assert after.generated == parts.generated
+
+
+@quickly
+@given(LINES, LINES)
+def test_as_many_lines_as_possible_count_as_kept(old, new):
+    def longest(one, other):
+        if not (one and other):
+            return 0
+        if one[0] == other[0]:
+            return 1 + longest(one[1:], other[1:])
+        return max(longest(one[1:], other), longest(one, other[1:]))
+
+    assert sum(old[at] == new[to] for at, to in align(old, new).items()) == longest(old, new)
+
+
+def test_additions_stay_under_their_item_among_repeated_lines():
+    base = ["", "---", "- [ ] todo", "---", "- [ ] todo"]
+    local, remote = [*base[1:], "", "end"], [*base[:3], "note", *base[3:]]
+    assert merge(base, local, remote, "ask") == ([*remote[1:], "", "end"], [])
+
+
+@pytest.mark.parametrize("distinct", [150, 8000])
+def test_a_long_text_in_which_every_other_line_changed(distinct):
+    base = [f"line {at % distinct}" for at in range(8000)]
+    local = [f"{line}!" if at % 2 else line for at, line in enumerate(base)]
+    assert merge(base, local, ["first", *base, "last"], "ask") == (["first", *local, "last"], [])
