@@ -39,11 +39,11 @@ contracts: .venv/.installed-dev
 lowest: .venv/.installed-dev
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python build/lowest
 	$(BIN)/uv pip install --quiet --python build/lowest --resolution lowest-direct \
-		--editable '.[http,langgraph,postgresql]'
+		--editable '.[documents,http,langgraph,postgresql]'
 	$(BIN)/uv pip install --quiet --python build/lowest pytest pytest-asyncio pytest-timeout httpx psutil mcp \
 		langgraph-checkpoint-conformance
 	build/lowest/bin/pytest --quiet -p no:cacheprovider -k 'not langgraph.md and (cli.md or not commands_print)' \
-		tests/test_guides.py \
+		tests/test_guides.py tests/client/documents/test_readers.py \
 		tests/apps/http/test_operations.py tests/apps/langgraph/test_scoring.py \
 		tests/apps/langgraph/test_saver.py \
 		tests/apps/mcp/test_fleet_tools.py tests/server/store/test_store.py

@@ -1,6 +1,7 @@
 """Reads HTML, Word and PDF files, with the libraries of the `documents` extra."""
 
 import logging
+import re
 from io import BytesIO
 from zipfile import ZipFile
 
@@ -15,6 +16,7 @@ from .markdown import read_markdown
 from .passages import MAX_HEADING_CHARS, Document, Passage, split
 
 _MAX_UNZIPPED_BYTES = 256 * MIB
+_XML_DECLARATION = re.compile(r"\A\s*<\?xml[^>]*>")  # XHTML's, about which the parser would warn
 _NOT_CONTENT = ["script", "style", "template", "noscript", "nav", "svg", "title"]
 
 # pypdf logs each flaw of a file that it can read anyway, which would clutter a command's output.
@@ -26,7 +28,7 @@ def read_html(content: bytes | str) -> Document:
     if isinstance(content, bytes):  # lxml would not notice that a page is in an old encoding
         content = UnicodeDammit(content, is_html=True).unicode_markup or ""
     # Python's own parser does not know that a `<p>`, `<li>` or `<td>` ends where the next starts.
-    page = BeautifulSoup(well_formed(content), "lxml")
+    page = BeautifulSoup(_XML_DECLARATION.sub("", well_formed(content)), "lxml")
     named = page.select_one("title:not(svg title)")
     title = " ".join(named.get_text().split()) if named else ""
     for element in page.find_all(_NOT_CONTENT):

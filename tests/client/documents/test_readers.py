@@ -7,6 +7,7 @@ from pypdf.generic import DictionaryObject, NameObject, StreamObject
 
 from epigraph.client.documents import readers
 from epigraph.client.documents.readers import read_document
+from epigraph.client.documents.rich_text import read_html
 
 
 def pdf(*pages, password=None):
@@ -128,3 +129,9 @@ def test_text_between_a_pages_first_two_rules_is_not_front_matter():
 def test_a_file_with_the_wrong_ending_is_refused_with_the_cause(name, cause):
     with pytest.raises(ValueError, match=cause):
         read_document(name, b"<html>Please log in</html>")
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_page_is_read_as_a_browser_reads_it():
+    page = b'<?xml version="1.0"?>\n<html><body><p>Paid &check;</p></body></html><p>Thanks'
+    assert [it.text for it in read_html(page).passages] == ["Paid \u2713\n\nThanks"]
