@@ -8,6 +8,7 @@ from msgspec import Meta, Struct
 from ...client.api.modes import Async
 from ...client.api.user_memory import UserMemory
 from ...shared.contracts import memory
+from ...shared.entities.model import fold_name
 from ...shared.errors import InvalidRequest
 from ...shared.times import parse_time
 from .agent import Agent, note_use
@@ -166,10 +167,9 @@ async def facts(
         found, cursor = shown_facts(page), _OBSERVATIONS
         if page.cursor or at or since or until:  # observations have no dates
             return Facts(found, page.cursor)
-    # The facts give the entity's own spelling of a name that was asked for in another.
-    names = {about, *(it for fact in found for it in fact.about if it.lower() == about.lower())}
+    # Entities' names are exact, but a query finds a name in any letter case.
     entities = await graph_handle.entities(
-        sorted(names) if about else None,
+        query=about.strip() or None,
         facts=False,
         cursor=cursor.removeprefix(_OBSERVATIONS) or None,
     )
@@ -177,6 +177,7 @@ async def facts(
     found += [
         Fact(text, about=[entity.name])
         for entity in entities.entities
+        if not about or fold_name(entity.name) == fold_name(about)
         for text in entity.observations
         if (entity.name, text) not in stated
     ]

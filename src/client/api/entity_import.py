@@ -5,10 +5,10 @@ from pathlib import Path
 from time import monotonic
 from typing import Any
 
-from ...shared.contracts.entities import Knowledge
+from ...shared.contracts.entities import AddEntities, Entity, Knowledge
 from ...shared.contracts.events import ExpectNode
 from ...shared.contracts.records import Edge, Node, Written
-from ...shared.entities.model import triple_of
+from ...shared.entities.model import fold_name, is_only_named, triple_of
 from ...shared.errors import Conflict, InvalidRequest
 from ..formats import MEMORY, format_of, read
 from ..formats.files import Warn, locate
@@ -71,10 +71,18 @@ class MemoryImport:
                 versions = dict.fromkeys(copy.nodes, contents.version)
                 batch.extend([ExpectNode(id, versions.get(id, 0)) for id in draft.consulted])
             batch.extend(draft.edits)
-        entities = self._files.entities
+        entities, written = self._files.entities, batch.written
+        # Only the daemon can move the facts of a subject that the files spell in another way.
+        bare = {fold_name(id): id for id, node in copy.nodes.items() if is_only_named(id, node)}
+        names = {it.name for it in entities}
+        respelled = [it for it in entities if bare.get(fold_name(it.name), it.name) not in names]
+        if respelled:
+            request = AddEntities(graph.name, [Entity(it.name, it.entity_type) for it in respelled])
+            added = await graph._link.call(request, cause)
+            written = Written(added.version, written.changed or added.changed)
         if retyped := [it for it in entities if it.entity_type not in ("", draft.type_of(it.name))]:
             self._warn(
                 f"graph {quote(graph.name)}: entities that keep their earlier type, unlike the"
                 f" file's: {len(retyped):,}, as {quote(retyped[0].name)}"
             )
-        return batch.written
+        return written

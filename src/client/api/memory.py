@@ -8,6 +8,7 @@ from ...shared.contracts.events import Edit, MergeNode
 from ...shared.contracts.graphs import ApplyBatch, GetNode, HasNode
 from ...shared.contracts.history import SupersedeNode
 from ...shared.contracts.records import Written
+from ...shared.entities.model import fold_name
 from ...shared.errors import InvalidRequest, NotFound
 from ...shared.properties import pack
 from ...shared.times import When, parse_range, parse_time
@@ -134,8 +135,9 @@ class Memory(GraphHandle[Mode]):
     @either
     async def add_alias(self, id: str, alias: str, *, cause: str | None = None) -> Written:
         """Give a node another name for `about`. If that name is a node's, merge that into it."""
-        if alias != id and await self._link.call(HasNode(self.name, alias)):
-            await self._link.call(SupersedeNode(self.name, alias, id), cause)
+        id, other = await self._node_named(id), await self._node_named(alias)
+        if other != id and await self._link.call(HasNode(self.name, other)):
+            await self._link.call(SupersedeNode(self.name, other, id), cause)
         node = await self._link.call(GetNode(self.name, id))
         if node is None:
             raise NotFound(f"node {id!r} not found: remember a fact about it first")
@@ -162,6 +164,15 @@ class Memory(GraphHandle[Mode]):
         read = [*read_messages(messages, speaker, self._subject)]
         model = self._chat_model(model)
         return await learn(self._router, self.name, read, parse_time(at), model, cause)
+
+    async def _node_named(self, name: str) -> str:
+        """Returns the id of the subject that has this name in any spelling, or else the name."""
+        name = self._subject(name)
+        if await self._link.call(HasNode(self.name, name)):
+            return name
+        facts = await read_page(self._link, ops.ListFacts(self.name, name, history=True), 1)
+        ids = (id for fact in facts for id in (*fact.about, *fact.mentions))
+        return next((id for id in ids if fold_name(id) == fold_name(name)), name)
 
     def _subject(self, name: str) -> str:
         """Returns the name to send for a subject. A user's memory maps "me" to the user."""

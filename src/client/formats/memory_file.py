@@ -14,6 +14,7 @@ import msgspec
 
 from ...shared.contracts.entities import Entity, Knowledge, Relation
 from ...shared.contracts.events import PutEdge, PutNode
+from ...shared.contracts.memory import FACT_PREFIX
 from ...shared.contracts.records import Edge, Node
 from ...shared.entities import model
 from ...shared.entities.pages import PAGE_PREFIX
@@ -76,15 +77,25 @@ def write(destination: OutputFile, nodes: Iterable[Node], edges: Iterable[Edge])
             for record in msgspec.to_builtins(records):
                 file.write(model.with_surrogates(json_text({"type": kind} | record)) + "\n")
     ends = {end for edge in edges for end in (edge.source, edge.target)}
-    partial = [
+    unfit = [
         id for id, node in copy.nodes.items() if not (_fits(id, node) and (node or id in ends))
     ]
+    facts = {id for id in unfit if id.startswith(FACT_PREFIX)}
+    if facts:
+        destination.warn(
+            "facts are written as observations, with no dates, keys or sources; those that do not"
+            " hold now, or are about no entity, are left out"
+        )
+    partial = [id for id in unfit if id not in facts]
     if partial:
         destination.warn(
             "an entity has only a type and observations; nodes that are left out in part or"
             f" in whole: {len(partial):,}, as {quote(partial[0])}"
         )
-    whole = sum(_edge_fits(label, edge) for (*_, label), edge in copy.edges.items())
+    whole = sum(
+        source in facts or _edge_fits(label, edge)
+        for (source, _, label), edge in copy.edges.items()
+    )
     if count := len(edges) - whole:
         destination.warn(
             f"a relation has only a type; edges whose other properties are left out: {count:,}"

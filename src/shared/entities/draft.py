@@ -11,6 +11,7 @@ from typing import Protocol, TypeVar
 
 from ..contracts.entities import Entity, Observations, Relation
 from ..contracts.events import DropEdge, DropNode, PutEdge, PutNode
+from ..contracts.memory import ALIASES
 from ..errors import InvalidRequest, NotFound
 from ..limits import KIB
 from ..properties import Properties, pack
@@ -45,6 +46,8 @@ class Draft:
         self.edits: list[PutNode | PutEdge | DropNode | DropEdge] = []
         self.consulted: set[str] = set()
         """The nodes that the edits depend on."""
+        self.renames: dict[str, str] = {}
+        """The new id of each bare entity that was absorbed. Its facts have yet to be moved."""
         self.last_order = last_order
         self._source = source
         self._nodes: dict[str, Properties | None] = {}
@@ -61,6 +64,27 @@ class Draft:
                 created.append(position)
             yield
         return created
+
+    def absorb(self, renames: dict[str, str]) -> Steps[None]:
+        """Replaces bare entities with the nodes that `renames` maps them to. Those get their
+        aliases and their relations, and are created if need be."""
+        self.renames |= renames
+        for old, new in renames.items():
+            bare = self._get(old) or {}
+            node = self._get(new) or {"type": bare["type"], "name": new}
+            if aliases := {*model.aliases_of(node), *model.aliases_of(bare)} - {new}:
+                node = node | {ALIASES: sorted(aliases)}
+            self._put(new, node)
+            yield
+        for old in renames:
+            for (source, target, label), edge in self._source.edges_at(old):
+                moved = renames.get(source, source), renames.get(target, target), label
+                if edge.key or not self._source.has_edge(moved):
+                    self.edits.append(PutEdge(*moved[:2], edge.packed, edge.key))
+                    self._added.add(moved)
+                yield
+        for old in renames:
+            self._drop(old)
 
     def add_observations(self, additions: Iterable[Observations]) -> Steps[list[list[int]]]:
         """Returns, for each, the positions of the texts that its entity did not have."""

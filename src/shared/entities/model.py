@@ -9,12 +9,14 @@
 
 import re
 import reprlib
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from hashlib import sha256
 from itertools import count
 
 from ..contracts.entities import MAX_TEXT_BYTES, Entity, Relation
 from ..contracts.intent_records import PREFIX as INTENT_PREFIX
+from ..contracts.memory import ALIASES
 from ..errors import LimitExceeded
 from ..limits import MAX_ID_CHARS, MAX_NAME_CHARS
 from ..parts import PART_PREFIX, owner_key
@@ -95,8 +97,24 @@ def is_entity(id: str, properties: Properties | None) -> bool:
 
 
 def is_only_named(id: str, properties: Properties | None) -> bool:
-    """Returns whether a node is only the bare entity that `remember` adds for a new subject."""
-    return properties == {"type": "Entity", "name": id}
+    """Returns whether a node is only the bare entity that `remember` adds for a new subject.
+
+    It may since have been given aliases, or renamed, which leaves its first name among those.
+    """
+    if not properties or properties.keys() - {ALIASES} != {"type", "name"}:
+        return False
+    return properties["type"] == "Entity" and properties["name"] in (id, *aliases_of(properties))
+
+
+def aliases_of(properties: Properties) -> list[str]:
+    aliases = properties.get(ALIASES)
+    listed = aliases if isinstance(aliases, list) else [aliases]
+    return [it for it in listed if isinstance(it, str)]
+
+
+def fold_name(name: str) -> str:
+    """Returns the form in which names are compared: without letter case or extra spaces."""
+    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
 
 
 def is_relation(source: str, target: str, get: GetNode = _no_node) -> bool:

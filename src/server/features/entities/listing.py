@@ -9,6 +9,8 @@ same through writes and restarts.
 from bisect import bisect_left
 from collections.abc import Awaitable, Iterable, Iterator
 
+from msgspec.structs import replace
+
 from ....shared.contracts.entities import ENTITY_PAGE_BYTES, Entity, Knowledge, ListEntities
 from ....shared.entities import model
 from ....shared.entities.model import Triple
@@ -18,8 +20,11 @@ from ...graph.adjacency import keyed_edges
 from ...graph.listing import parse_cursor
 from ...graph.model import Graph
 from ...runtime.call import Call, handler
+from ...runtime.derived import derived
 from ...runtime.long_calls import run_steps
+from ..memory.index import FactIndex
 from .facts import fact_at, facts_linked_to, is_observation
+from .spellings import stand_ins
 from .texts import BLOCK_SLOTS, FoldedText, fold
 from .writes import GraphSource
 
@@ -29,13 +34,22 @@ _ITEM_BYTES = 50  # the field names of an entity or a relation
 
 @handler
 def list_entities(call: Call, request: ListEntities) -> Knowledge | Awaitable[Knowledge]:
-    def steps(graph: Graph) -> Steps[Knowledge]:
-        page = yield from _Page(graph, request).fill()
+    def begin(graph: Graph) -> Steps[Knowledge]:
+        is_exact = all(name in graph.slots for name in request.names or ())
+        return steps(graph, None if is_exact else derived(call, FactIndex))
+
+    def steps(graph: Graph, index: FactIndex | None) -> Steps[Knowledge]:
+        wanted = request
+        if index and request.names:
+            yield from index.catch_up(call.loaded)
+            others = yield from stand_ins(graph, index, request.names, only_missing=True)
+            wanted = replace(request, names=[*request.names, *others.values()])
+        page = yield from _Page(graph, wanted).fill()
         if request.query:
             call.core.graphs.recount(call.loaded)  # the search cached text, which takes memory
         return page
 
-    return run_steps(call, steps)
+    return run_steps(call, begin, FactIndex if request.names else None)
 
 
 class _Page:

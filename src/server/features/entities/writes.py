@@ -21,7 +21,11 @@ from ...runtime.call import Call, handler
 from ...runtime.derived import build, derived
 from ...runtime.long_calls import edit_in_slices
 from ...store.loaded_graph import Derived, LoadedGraph
+from ..history.renames import rename_record
+from ..memory.index import FactIndex
+from ..memory.renaming import move_facts
 from .facts import detach_facts
+from .spellings import find_renames, respell_additions, respell_deletions
 
 W = TypeVar("W", bound=Written)
 
@@ -88,10 +92,13 @@ class GraphSource:
 
 @handler
 def add_entities(call: Call, request: ops.AddEntities) -> ops.Added | Awaitable[ops.Added]:
-    def plan(draft: Draft) -> Steps[ops.Added]:
-        entities = yield from draft.create_entities(request.entities)
-        observations = yield from draft.add_observations(request.observations)
-        relations = yield from draft.create_relations(request.relations)
+    def plan(draft: Draft, index: FactIndex) -> Steps[ops.Added]:
+        renames = yield from find_renames(call.graph, index, request)
+        new = yield from respell_additions(call.graph, index, request, renames)
+        entities = yield from draft.create_entities(new.entities)
+        yield from draft.absorb(renames)
+        observations = yield from draft.add_observations(new.observations)
+        relations = yield from draft.create_relations(new.relations)
         return ops.Added(0, True, entities, observations, relations)
 
     return _write(call, plan, numbers_relations=bool(request.relations))
@@ -99,45 +106,55 @@ def add_entities(call: Call, request: ops.AddEntities) -> ops.Added | Awaitable[
 
 @handler
 def delete_entities(call: Call, request: ops.DeleteEntities) -> Written | Awaitable[Written]:
-    def plan(draft: Draft) -> Steps[Written]:
+    def plan(draft: Draft, index: FactIndex) -> Steps[Written]:
+        gone = yield from respell_deletions(call.graph, index, request)
         get = GraphSource(call.graph).node
         unwanted: dict[str, set[str] | None] = {}
-        for deletion in request.observations:
+        for deletion in gone.observations:
             id = model.id_of(deletion.entity_name, get)
             unwanted[id] = {*(unwanted.get(id) or ()), *deletion.contents}
             yield
-        for id in (model.id_of(name, get) for name in request.names):
+        for id in (model.id_of(name, get) for name in gone.names):
             if model.is_entity(id, get(id)):
                 unwanted[id] = None
             yield
         draft.edits += yield from detach_facts(call.graph, unwanted)
-        yield from draft.delete_observations(request.observations)
-        yield from draft.delete(request.names, request.relations)
+        yield from draft.delete_observations(gone.observations)
+        yield from draft.delete(gone.names, gone.relations)
         return Written(0, True)
 
     return _write(call, plan)
 
 
 def _write(
-    call: Call, plan: Callable[[Draft], Steps[W]], numbers_relations: bool = False
+    call: Call, plan: Callable[[Draft, FactIndex], Steps[W]], numbers_relations: bool = False
 ) -> W | Awaitable[W]:
-    """Plans and writes a draft. One that needs more than one turn of the event loop is planned
-    again in slices, on the frozen graph."""
+    """Plans and writes a draft. One that needs more than one turn of the event loop, or that
+    renames a subject of facts, is planned again in slices, on the frozen graph."""
+
+    def steps(draft: Draft, index: FactIndex) -> Steps[W]:
+        yield from index.catch_up(call.loaded)
+        return (yield from plan(draft, index))
 
     async def in_slices() -> W:
         async with call.frozen() as graph:
             last = await build(call.loaded, LastOrder) if numbers_relations else LastOrder()
             draft = Draft(GraphSource(graph), last.value)
-            result = await finish(plan(draft))
+            result = await finish(steps(draft, await build(call.loaded, FactIndex)))
             last.value = draft.last_order
+            moved_facts, _ = await move_facts(call, draft.renames)
+            renames = enumerate(draft.renames.items())
             written = await edit_in_slices(
-                call, draft.edits, lambda at: replace(result, version=at)
+                call,
+                [*draft.edits, *moved_facts],
+                lambda at: replace(result, version=at),
+                metadata=[rename_record(graph, old, new, number) for number, (old, new) in renames],
             )
             return replace(result, version=written.version, changed=written.changed)
 
     last = derived(call, LastOrder) if numbers_relations else LastOrder()
     draft = Draft(GraphSource(call.graph), last.value)
-    if not (ended := take_turn(plan(draft))):
+    if not (ended := take_turn(steps(draft, derived(call, FactIndex)))) or draft.renames:
         return in_slices()
     last.value = draft.last_order
     result = replace(ended[0], version=call.graph.version + 1)

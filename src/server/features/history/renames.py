@@ -31,9 +31,13 @@ _IN_DEFAULT_CAUSE = " supersedes "
 _COMPACTED = -(2**62)  # added to a compacted rename's version, to order it before the whole log
 
 
-def rename_record(graph: Graph, old: str, new: str) -> Mark:
-    """Return the change that records a rename which is about to be written."""
-    return Mark(f"{_KEY_PREFIX}{graph.version + 1}", [old, new])
+def rename_record(graph: Graph, old: str, new: str, number: int = 0) -> Mark:
+    """Return the change that records a rename which is about to be written.
+
+    `number` tells apart the renames of one write.
+    """
+    suffix = f"/{number}" if number else ""
+    return Mark(f"{_KEY_PREFIX}{graph.version + 1}{suffix}", [old, new])
 
 
 def default_cause(old: str, new: str) -> str:
@@ -174,7 +178,7 @@ class _Lineage:
 def _recorded(stored: chain.Stored) -> Iterator[_Rename]:
     for change in stored.event.changes:
         if type(change) is Mark and change.key.startswith(_KEY_PREFIX) and change.value:
-            (old, new), version = change.value, int(change.key.removeprefix(_KEY_PREFIX))
+            (old, new), version = change.value, int(change.key.split("/")[1])
             yield _Rename(old, new, version + _COMPACTED * stored.is_base, change.key)
 
 

@@ -9,8 +9,10 @@ from itertools import islice
 from typing import Any
 
 from ....shared.contracts.memory import MAX_SIMILAR_FACTS
+from ....shared.entities.model import fold_name
 from ....shared.names import LAST_CHARACTER
 from ....shared.words import content_terms
+from ...graph.model import Graph
 from .node_index import NodeIndex
 from .stored import PREFIX, Position, StoredFact, decode_fact
 from .subjects import Subjects, fold_key
@@ -88,6 +90,27 @@ class FactIndex(NodeIndex):
             self.put(id, decode_fact(packed))
         else:
             self.subjects.read_node(id, packed)
+
+    def subject(self, graph: Graph, name: str) -> str:
+        """Returns the id under which the facts about a name are kept."""
+        id = self.subjects.resolve(graph, name)
+        stand_in = self.stand_in(graph, id)
+        return stand_in if stand_in and stand_in in self.by_node else id
+
+    def subjects_of(self, graph: Graph, names: Iterable[str]) -> tuple[str, ...]:
+        """Returns each name's `subject`. A new name that comes in two spellings keeps its first."""
+        ids: dict[tuple[bool, str], str] = {}
+        for id in (self.subject(graph, name) for name in names):
+            exists = id in graph.slots
+            ids.setdefault((exists, id if exists else fold_name(id)), id)
+        return tuple(ids.values())
+
+    def stand_in(self, graph: Graph, id: str) -> str | None:
+        """Returns the bare entity that stands for an id which has no facts of its own.
+
+        If facts about "ann" came before any node "Ann", `remember` added "ann" to hold them.
+        """
+        return None if id in self.by_node else self.subjects.bare_spelling(graph, id)
 
     def now(self) -> datetime:
         """Returns the time, which is later than every write even if the clock has stepped back."""

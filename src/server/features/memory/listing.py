@@ -46,7 +46,7 @@ async def list_retracted(call: Call, request: ops.ListRetracted) -> list[ops.Fac
     async with call.frozen() as graph:
         index = await build(call.loaded, FactIndex)
         await finish(index.catch_up(call.loaded))
-        subject = index.subjects.resolve(graph, request.about)
+        subject = index.subject(graph, request.about)
         current = (index.facts[id] for *_, id in index.by_node.get(subject, ()))
         seen = {id for fact in current for id in fact.former_ids}  # joined, and not retracted
         found: list[ops.Fact] = []
@@ -64,7 +64,7 @@ async def list_retracted(call: Call, request: ops.ListRetracted) -> list[ops.Fac
 
 
 def _page(graph: Graph, index: FactIndex, request: ops.ListFacts) -> Listing[ops.Fact]:
-    subject = request.about and index.subjects.resolve(graph, request.about)
+    subject = request.about and index.subject(graph, request.about)
     entries = _candidates(index, request, subject)
     is_range = bool(request.history or request.since or request.until or request.told_since)
     time = None if is_range else request.at or index.now()

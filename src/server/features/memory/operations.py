@@ -32,8 +32,8 @@ def remember(call: Call, request: ops.Remember) -> ops.Remembered | Awaitable[op
                 f"a fact's `until` ({format_time(request.until)}) must be after its `at`"
                 f" ({format_time(at)}): say with `at` when it began"
             )
-        about = index.subjects.resolve_all(call.graph, request.about)
-        named = index.subjects.resolve_all(call.graph, about + request.mentions)
+        about = index.subjects_of(call.graph, request.about)
+        named = index.subjects_of(call.graph, about + request.mentions)
         key = request.key and request.key.strip()
         fact = StoredFact(
             type="Fact",

@@ -24,16 +24,25 @@ async def follow_rename(call: Call, old: str, new: str) -> list[Edit]:
     A subject of facts keeps its old name as an alias. The graph must be frozen.
     """
     graph = call.graph
-    citing = await finish(_facts_pointing_at(graph, dict(_new_ids(graph, old, new))))
-    if not citing:
-        return []
+    edits, were_subjects = await move_facts(call, {old: new})
+    if not were_subjects:
+        return edits
+    aliases = [*aliases_in(graph.get(new) or b""), *aliases_in(graph.packed[graph.slots[old]])]
+    return [MergeNode(new, pack({ALIASES: sorted({*aliases, old} - {new})})), *edits]
+
+
+async def move_facts(call: Call, renames: dict[str, str]) -> tuple[list[Edit], bool]:
+    """Returns the edits that point facts at nodes' new ids, and whether any fact was about one
+    of the nodes or mentioned it. The graph must be frozen."""
+    graph = call.graph
+    new_ids = dict(pair for old, new in renames.items() for pair in _new_ids(graph, old, new))
+    if not (citing := await finish(_facts_pointing_at(graph, new_ids))):
+        return [], False
     index = await build(call.loaded, FactIndex)
     await finish(index.catch_up(call.loaded))
-    aliases = [*aliases_in(graph.get(new) or b""), *aliases_in(graph.packed[graph.slots[old]])]
-    known_as = MergeNode(new, pack({ALIASES: sorted({*aliases, old} - {new})}))
-    edits: list[Edit] = [known_as] if old in index.by_node else []
+    were_subjects = any(old in index.by_node for old in renames)
     with updating(call.loaded, index):  # or a reader would undo the changes between their steps
-        return edits + await finish(_renamed(graph, index, old, new, citing))
+        return await finish(_renamed(graph, index, renames, citing)), were_subjects
 
 
 def _new_ids(graph: Graph, old: str, new: str) -> Iterator[tuple[str, str]]:
@@ -55,9 +64,9 @@ def _facts_pointing_at(graph: Graph, new_ids: dict[str, str]) -> Steps[dict[str,
 
 
 def _renamed(
-    graph: Graph, index: FactIndex, old: str, new: str, citing: dict[str, dict[str, str]]
+    graph: Graph, index: FactIndex, renames: dict[str, str], citing: dict[str, dict[str, str]]
 ) -> Steps[list[Edit]]:
-    """Returns the edits that point facts at the new id.
+    """Returns the edits that point facts at the new ids.
 
     After a merge, the facts that the two nodes had under one key end each other.
     """
@@ -73,10 +82,11 @@ def _renamed(
             changes.put(id, fact.with_assertions(assertions))
         yield
     changes.settle()
-    while entries := index.by_node.get(old):
-        changes.rename(entries[-1][2], old, new)
-        yield
-    for edit in changes.edits(graph, {new}):
+    for old, new in renames.items():
+        while entries := index.by_node.get(old):
+            changes.rename(entries[-1][2], old, new)
+            yield
+    for edit in changes.edits(graph, {*renames.values()}):
         edits.append(edit)
         yield
     return edits

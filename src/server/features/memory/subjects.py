@@ -1,21 +1,15 @@
 """Finds the node that a caller means by a name, in any letter case or by one of its aliases."""
 
 import re
-import unicodedata
-from collections.abc import Iterable
 
 from ....shared.contracts.memory import ALIASES, FACT_PREFIX, MESSAGE_PREFIX
+from ....shared.entities.model import aliases_of, fold_name, is_only_named
 from ....shared.properties import unpack
 from ...graph.model import Graph
 
 _NAME_BYTES = 330  # that the index takes for each
 _NEVER_SUBJECTS = ("@", FACT_PREFIX, MESSAGE_PREFIX)
 _PACKED_ALIASES = ALIASES.encode()
-
-
-def fold_name(name: str) -> str:
-    """Returns the form in which names are compared: without letter case or extra spaces."""
-    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
 
 
 def fold_key(key: str) -> str:
@@ -64,16 +58,15 @@ class Subjects:
             return min(spellings, key=graph.slots.__getitem__)
         return ids[0] if len(ids) == 1 else name.strip() or name
 
-    def resolve_all(self, graph: Graph, names: Iterable[str]) -> tuple[str, ...]:
-        """Resolves each name. A new name that comes in two spellings keeps its first."""
-        ids: dict[tuple[bool, str], str] = {}
-        for id in (self.resolve(graph, name) for name in names):
-            exists = id in graph.slots
-            ids.setdefault((exists, id if exists else fold_name(id)), id)
-        return tuple(ids.values())
+    def bare_spelling(self, graph: Graph, name: str) -> str | None:
+        """Returns the bare entity that `remember` added under another spelling of a name."""
+        folded = fold_name(name)
+        for id in (folded, *self._ids.get(folded, ())):
+            is_spelling = id != name and id in graph.slots and fold_name(id) == folded
+            if is_spelling and is_only_named(id, unpack(graph.packed[graph.slots[id]])):
+                return id
+        return None
 
 
 def aliases_in(packed: bytes) -> list[str]:
-    aliases = unpack(packed).get(ALIASES) if _PACKED_ALIASES in packed else None
-    listed = aliases if isinstance(aliases, list) else [aliases]
-    return [it for it in listed if isinstance(it, str)]
+    return aliases_of(unpack(packed)) if _PACKED_ALIASES in packed else []
