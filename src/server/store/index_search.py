@@ -90,12 +90,12 @@ def _longest_stem(name: str, separators: str) -> str:
 
 def _hashes_of(index: bytes) -> "array[int]":
     names = _decode_names(index)
-    stems: list[str] = []
+    hashes = [*map(hash, names)]
     for separator in _SEPARATORS:
         heads: Collection[str] = names
         while heads := {it.rpartition(separator)[0] for it in heads if separator in it}:
-            stems += [head + separator for head in heads]
-    return array("q", packing.sorted_in_pieces(map(hash, names + stems)))
+            hashes += [hash(head + separator) for head in heads]
+    return array("q", packing.sorted_in_pieces(hashes))
 
 
 def _has(hashes: "array[int]", name: str) -> bool:
