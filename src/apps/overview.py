@@ -4,6 +4,7 @@ The console's first page and `epigraph overview` both show this one result.
 """
 
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Literal
@@ -178,13 +179,28 @@ async def _board_needs(router: Router, graph: str, held: Holdings) -> list[Need]
     others = await read_page(link, not_held, MAX_OPEN_TASKS)
     # A task that changed between the two reads is in both, and the later read is right.
     tasks = {task.node.node_id: task for task in [*held.tasks, *others]}.values()
-    found = (_task_need(graph, task, router.agent, idle_since) for task in tasks)
+    working = {session.id for session in held.sessions if not session.idle}
+
+    def is_verifier(task: Task) -> bool:
+        is_named = router.agent in task.node.verifiers
+        return is_named or (rights.authority and _has_no_verifier(task, working))
+
+    found = (_task_need(graph, task, is_verifier, idle_since) for task in tasks)
     return needs + [
         need for need in found if need and (rights.authority or need.kind == "verification")
     ]
 
 
-def _task_need(graph: str, task: Task, me: str, idle_since: dict[str, datetime]) -> Need | None:
+def _has_no_verifier(task: Task, working: set[str]) -> bool:
+    """Whether a session's report would wait for another session, and no such one is working."""
+    named, holder = task.node.verifiers, task.holder or ""
+    others = (working.intersection(named) if named else working) - {holder}
+    return all(map(is_session, [holder, *named])) and not others
+
+
+def _task_need(
+    graph: str, task: Task, is_verifier: Callable[[Task], bool], idle_since: dict[str, datetime]
+) -> Need | None:
     """Returns the most pressing reason why a task needs the person in charge, if there is one."""
     node, attempt, note = task.node, task.attempt, task.last_note
 
@@ -193,7 +209,7 @@ def _task_need(graph: str, task: Task, me: str, idle_since: dict[str, datetime])
 
     if task.state == "awaiting_verification":
         to_check = "; ".join(node.criteria)
-        is_mine = me in node.verifiers
+        is_mine = is_verifier(task)
         return need("verification", node.updated_at, task.holder, to_check) if is_mine else None
     # Once another agent has claimed the task, the last holder's call for help is out of date.
     if note and _CALLS_FOR_HELP.search(note.text) and task.holder in (None, note.author):

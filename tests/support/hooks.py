@@ -3,19 +3,17 @@
 import json
 import subprocess
 import sys
-from itertools import count
+from uuid import uuid4
 
 from epigraph.apps.hosts import relay
 from epigraph.apps.hosts.known import HOSTS
 from tests.support.machines import name_in
 
-_numbers = count()
-
 
 class Session:
     def __init__(self, machine, folder, host="claude-code", key=None):
         self.machine, self.folder, self.host = machine, folder, host
-        self.key = key or f"key-{next(_numbers)}"
+        self.key = key or f"key-{uuid4().hex}"
 
     def start(self):
         self.briefing = self.hook("start")

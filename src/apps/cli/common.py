@@ -98,14 +98,14 @@ def connect(*, as_operator: bool = False, **defaults: Any) -> Iterator[BlockingC
         for name in _DAEMON_SETTINGS
         if (value := options.get(name, os.getenv(variable_name(name)) or None)) is not None
     }
-    if not chosen and (project := current_project()):
-        options |= project.connection
-    session = None
+    as_session = None
     if not (as_operator or "agent" in options) and hosts_of_shell():
-        from ..hosts.shell import agent_of_shell
+        from ..hosts.shell import session_options
 
-        session = agent_of_shell(options | defaults, chosen)
-    with connect_sync(**{"agent": session, **options}, **defaults) as client:
+        as_session = session_options(options | defaults, chosen)
+    if not (as_session or chosen) and (project := current_project()):
+        options |= project.connection
+    with connect_sync(**as_session or options | defaults) as client:
         if options.get("agent", "") is None and client.agent != OPERATOR:
             raise AccessDenied(
                 f"the token is {client.agent}'s: only the secret lets one act as {OPERATOR}"
@@ -113,7 +113,7 @@ def connect(*, as_operator: bool = False, **defaults: Any) -> Iterator[BlockingC
         try:
             yield client
         except AccessDenied as error:
-            if session:
+            if as_session:
                 raise AccessDenied(f"{error}. {ACTS_AS_SESSION}") from None
             raise
 

@@ -43,6 +43,11 @@ def default_graph(
     given = [word for argument in arguments for word in _words_of(parsed.get(str(argument.name)))]
     if (given and _has_prefix(given[0])) or not (project := current_project()):
         return None
+    after_graph = arguments[1].type if len(arguments) > 1 else None
+    if isinstance(after_graph, click.Choice):  # as in `intent add task ...`
+        is_choice = [word.lower() in after_graph.choices for word in given[:2]]
+        if is_choice == [True, False]:
+            return project.board
     if arguments[-1].name == "properties":
         arguments.pop()
         while given and ("=" in given[-1] or given[-1].startswith("{") or given[-1] == "-"):

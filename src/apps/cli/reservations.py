@@ -8,7 +8,7 @@ from click.core import ParameterSource
 from ...shared.contracts import reservations as ops
 from ...shared.names import Kind, is_session, parse_graph_name, short_name
 from ..hosts.project import Project, patterns_from_root
-from .common import BlockingClient, command
+from .common import BlockingClient, command, warn
 from .declared import arguments_of
 from .default_graph import current_project
 from .options import wants_json
@@ -35,8 +35,13 @@ def add(client: BlockingClient, graph: str, patterns: list[str], **fields: Any) 
 def release(client: BlockingClient, graph: str, holder: str | None, **fields: Any) -> object:
     """End your reservations of these patterns, or all of them."""
     holder = _holder_id(client, graph, holder)
-    fields["patterns"] = fields["patterns"] and _from_root(graph, fields["patterns"])
-    return {"released": client.graph(graph).release(holder=holder, **fields)}
+    handle, patterns = client.graph(graph), fields.pop("patterns")
+    patterns = patterns and _from_root(graph, patterns)
+    released = handle.release(patterns, holder=holder, **fields)
+    if not released and (held := handle.reservations(patterns, repository=fields["repository"])):
+        pattern, name = held[0].pattern, short_name(held[0].holder)
+        warn(f"nothing was released: to end {name}'s reservation, give {pattern!r} --holder {name}")
+    return {"released": released}
 
 
 @command(reservations, "reservations list team:core src/pay/card.py", "list")

@@ -40,7 +40,10 @@ def main() -> int:
 
 
 def _refusals() -> list[str]:
-    host, key = calling_session(Path()) or (GIT, None)
+    calling = calling_session()
+    if calling and not Project.find(Path(), calling.host):
+        calling = None
+    host, key = (calling.host, calling.key) if calling else (GIT, None)
     project = Project.find(Path(), host) or Project.find(Path())
     if project is None:
         raise LookupError("this release is not set up here: run `epigraph setup HOST` again")

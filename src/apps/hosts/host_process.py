@@ -70,25 +70,39 @@ def session_key(host: str, meta: Mapping[str, Any] | None = None) -> str:
     turn = (meta or {}).get("x-codex-turn-metadata")
     if isinstance(turn, dict) and isinstance(key := turn.get("session_id"), str):
         return key
-    _, keys = open_sessions(os.getppid())
+    keys = [*open_sessions(os.getppid())[1]]
     at_start = os.getenv("CLAUDE_CODE_SESSION_ID") if host == "claude-code" else None
     if keys and at_start not in keys:
         return keys[-1]
     return at_start or _own_key()
 
 
-def open_sessions(parent: int) -> tuple[str, list[str]]:
-    """Return a host's name and the keys of its sessions. The one that was active last is last."""
+def open_sessions(parent: int) -> tuple[str, dict[str, str]]:
+    """Return a host's name, and the folders of its sessions by key.
+
+    The session that was active last is last.
+    """
     with suppress(FileNotFoundError, psutil.Error):
-        name, keys = json.loads(_sessions_file(host_process(parent)).read_bytes())
-        return name, keys
-    return "", []
+        name, folders = json.loads(_sessions_file(host_process(parent)).read_bytes())
+        return name, folders
+    return "", {}
 
 
-def list_sessions(host: psutil.Process, name: str, keys: list[str]) -> None:
+def folders_of_session(host: str, key: str) -> list[Path]:
+    """Return the folders in which a session is open, for a caller that cannot see its host."""
+    found = []
+    for file in Path(runtime_folder()).glob("host-*.json"):
+        with suppress(FileNotFoundError):
+            name, folders = json.loads(file.read_bytes())
+            if name == host and key in folders:
+                found.append(Path(folders[key]))
+    return found
+
+
+def list_sessions(host: psutil.Process, name: str, folders: dict[str, str]) -> None:
     """Record what `open_sessions` returns for a host."""
-    if keys:
-        replace_file(_sessions_file(host), json.dumps([name, keys]))
+    if folders:
+        replace_file(_sessions_file(host), json.dumps([name, folders]))
     else:
         _sessions_file(host).unlink(missing_ok=True)
 

@@ -53,7 +53,7 @@ class HookServer:
         listener.close()
         socket.unlink(missing_ok=True)
         for host in self._hosts:
-            list_sessions(host, "", [])
+            list_sessions(host, "", {})
         await asyncio.gather(*(session.close() for session in self._sessions.values()))
 
     async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
@@ -113,7 +113,7 @@ class HookServer:
         if hook.event != "wait" and (hook.event == "end" or listed[-1:] != [session]):
             listed[:] = [it for it in listed if it is not session]
             listed += [session] * (hook.event != "end")
-            list_sessions(process, hook.host, [it.key for it in listed])
+            list_sessions(process, hook.host, {it.key: str(it.project.root) for it in listed})
             session.host_process = None if hook.event == "end" else process
         return session
 
@@ -121,7 +121,7 @@ class HookServer:
         now = monotonic()
         for host in [it for it in self._hosts if not is_alive(it)]:
             del self._hosts[host]
-            list_sessions(host, "", [])
+            list_sessions(host, "", {})
         if self._hosts:
             self._needed_at = now
         for session in [*self._sessions.values()]:

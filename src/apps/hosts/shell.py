@@ -4,77 +4,78 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import psutil
 
 from ...client.api.client import connect_sync
 from ...shared.errors import AccessDenied, AuthError
 from ...shared.names import OPERATOR
-from .host_process import host_process, open_sessions
+from .host_process import folders_of_session, open_sessions
 from .known import HOSTS, hosts_of_shell
-from .project import Project
+from .project import Checkout, Project
 
 
-def calling_session(folder: Path) -> tuple[str, str] | None:
-    """Return the host and the key of the session whose shell this is.
+class CallingSession(NamedTuple):
+    host: str
+    key: str | None
+    """The host's id for the session, if that is known."""
+    project: Project
+    """The project that it was started in, which the agent may have left with `cd`."""
 
-    Only hosts that are set up in the folder's project count.
-    """
-    in_environment = {
-        name: key for name, it in HOSTS.items() if (key := os.getenv(it.session_variable or ""))
-    }
-    # One host may run inside another, and the nearest one is meant.
-    for process in psutil.Process().parents():
-        host, keys = open_sessions(process.pid)
-        if keys and Project.find(folder, host):
-            return host, in_environment[host] if in_environment.get(host) in keys else keys[-1]
-    # A sandbox may hide the host's process.
-    for host, key in in_environment.items():
-        if Project.find(folder, host):
-            return host, key
+
+def calling_session() -> CallingSession | None:
+    """Return the session whose shell this is, or None if no host that is set up runs it."""
+    for host, sessions in _candidates():
+        here = Checkout.find(Path()).record_file
+        in_this_project = [it for it in sessions if Checkout.find(it[1]).record_file == here]
+        key, folder = (in_this_project or sessions)[-1]
+        if project := Project.find(folder, host):
+            return CallingSession(host, key, project)
     return None
 
 
-def agent_of_shell(options: dict[str, Any], chosen: dict[str, str]) -> str | None:
-    """Return the agent that a command acts as in a coding agent's shell, or None if it is no
-    project's.
+def _candidates() -> Iterator[tuple[str, list[tuple[str | None, Path]]]]:
+    """Yield each host that may run this shell, with the keys and folders of its possible sessions.
 
-    That is the shell's session. If the session cannot be identified, it is the project's account,
-    so that the command still has no more than an agent's rights. `options` are those of `connect`.
-    `chosen` has the settings by which the command line or the environment names a daemon: one that
-    is not the project's, such as a scratch daemon, does not know the account.
+    One host may run inside another, so the nearest comes first.
     """
-    for folder in _project_folders():
-        if session := _session_id(folder, options):
-            return session
-    for host in hosts_of_shell():
-        project = Project.find(Path(), host)
-        if project and project.agent and chosen in ({}, project.connection):
-            with connect_sync(**options) as operator:  # no session may have registered it yet
-                operator.agents.join(project.agent, project.team)
-            return project.agent
-    return None
-
-
-def _project_folders() -> Iterator[Path]:
-    """Yield the working folder, and then the hosts' own, since an agent can `cd` anywhere."""
-    yield Path()
+    keys = {name: os.getenv(HOSTS[name].session_variable or "") for name in hosts_of_shell()}
     for process in psutil.Process().parents():
-        if open_sessions(process.pid)[1]:
-            with suppress(psutil.Error):
-                yield Path(host_process(process.pid).cwd())
+        host, folders = open_sessions(process.pid)
+        if (key := keys.get(host)) and key in folders:
+            folders = {key: folders[key]}
+        if folders and (host in keys or not keys):
+            yield host, [(key, Path(folder)) for key, folder in folders.items()]
+    # A sandbox may hide the host's process, or its hooks may not have run.
+    for host, key in keys.items():
+        known = folders_of_session(host, key) if key else []
+        yield host, [(key, folder) for folder in known or [Path()]]
 
 
-def _session_id(folder: Path, options: dict[str, Any]) -> str | None:
-    """Return the id of this shell's session, if that belongs to the folder's project."""
-    host, key = calling_session(folder) or ("", "")
-    if key and (project := Project.find(folder, host)):
+def session_options(options: dict[str, Any], chosen: dict[str, str]) -> dict[str, Any] | None:
+    """Extend the options of `connect` to act as this shell's session. Return None if it has none.
+
+    If the session cannot be identified, they act as the project's account, so that a command still
+    has no more than an agent's rights. `chosen` has the settings by which the command line or the
+    environment names a daemon. One that is not the project's does not know the account.
+    """
+    if not (calling := calling_session()):
+        return None
+    project = calling.project
+    if not chosen:
+        options = options | project.connection
+    if calling.key:
         # The account is registered only when the project's first session starts.
         with (
             suppress(AuthError, AccessDenied),
             connect_sync(**options, agent=project.agent) as account,
         ):
-            if account.agent != OPERATOR and (session := account.sessions.find(project.team, key)):
-                return session.id
-    return None
+            is_agent = account.agent != OPERATOR  # a token may be the operator's
+            if is_agent and (session := account.sessions.find(project.team, calling.key)):
+                return options | {"agent": session.id}
+    if not project.agent or chosen not in ({}, project.connection):
+        return None
+    with connect_sync(**options) as operator:  # no session may have registered it yet
+        operator.agents.join(project.agent, project.team)
+    return options | {"agent": project.agent}

@@ -11,7 +11,7 @@ from unittest.mock import patch
 
 import pytest
 
-from epigraph import AccessDenied, NotFound
+from epigraph import AccessDenied, Conflict, InvalidRequest, NotFound
 from epigraph.apps.hosts import relay
 from epigraph.apps.hosts.capture import without_private
 from epigraph.apps.hosts.known import HOSTS
@@ -286,10 +286,13 @@ def test_an_agents_shell_shows_only_its_project_and_speaks_as_its_session(machin
         assert "walnut" not in in_shell(bank, *words)
     assert roots[0].name not in in_shell(bank, "agents", "presence")
 
-    with machine.inside(bank.folder), patch.dict(os.environ, CLAUDE_CODE_SESSION_ID=bank.key):
-        # This process stands for the host, and its agent has left the project with `cd`.
-        inbox = [sys.executable, "-m", "epigraph", "inbox"]
-        assert b"walnut" not in subprocess.check_output(inbox, cwd=machine.home, timeout=100)
+    # The agent leaves its project with `cd`. This process stands for the host, so only a command
+    # in a child process can see the host among its ancestors.
+    with patch.dict(machine.environment, CLAUDE_CODE_SESSION_ID=bank.key):
+        assert "walnut" not in machine.epigraph(machine.home, "inbox").stdout
+        assert "walnut" not in epigraph(machine.home, "search", "walnut")
+        with pytest.raises(AccessDenied, match="add --as @operator"):
+            epigraph(shop.folder, "facts")
 
 
 def test_commands_in_an_agents_shell_act_as_its_session(machine, epigraph, shop):
@@ -309,10 +312,23 @@ def test_commands_in_an_agents_shell_act_as_its_session(machine, epigraph, shop)
     assert "vault" not in in_shell("search walnut --everywhere")
     assert "vault" in in_shell("search walnut --everywhere --as @operator")
     assert f"{session.name}~" in in_shell(f"intent claim {task}")
+    with pytest.raises(Conflict, match="you have already claimed"):
+        in_shell(f"intent claim {task}")
+    for line in "tasks --agent", "events --actor":
+        assert task in in_shell(f"intent {line} {session.name}")
+    in_shell(f"intent update {task} --priority 1 --owner {session.name} --as @operator")
+    assert task in in_shell(f"intent find --owner {session.name}~{machine.project(shop).id}")
+    assert task in in_shell(f"intent find --owner {session.name}")
+    with pytest.raises(InvalidRequest, match="'Count' is not a property"):
+        in_shell("intent add task Count")
     in_shell(f"intent report {task} --source commit:4f2a")
     for line in f"facts {vault}", f"intent verify {task} pass", f"graphs delete {vault}":
         with pytest.raises(AccessDenied, match="add --as @operator"):
             in_shell(line)
+    assert f"intent verify {machine.project(shop).board} {task} pass" in epigraph(shop, "overview")
+    other = Session(machine, shop).start()
+    assert task not in epigraph(shop, "overview")  # now the other session can verify it
+    other.hook("end")
     assert "completed" in in_shell(f"intent verify {task} pass --as @operator")
 
     # What no session could run is still run by the operator.
@@ -352,6 +368,16 @@ def test_a_command_reserves_paths_from_its_folder_and_in_its_repository(machine,
     assert "reserved" in Session(machine, shop).start().edit(shop / "src/prices.py")
     assert not Session(machine, bank).start().edit(bank / "src/prices.py")
     assert "1" in epigraph(shop / "src", "reservations", "release", "prices.py")
+
+
+def test_a_person_can_pass_on_a_sessions_work_by_its_short_name(machine, epigraph, shop):
+    old, new = Session(machine, shop).start(), Session(machine, shop).start()
+    epigraph(shop, "intent", "add", "task", "title=Count", "--assignee", old.name)
+    with patch.dict(machine.environment, CLAUDE_CODE_SESSION_ID=old.key):
+        epigraph(shop, "reservations", "add", "README.md")
+    assert f"--holder {old.name}" in epigraph(shop, "reservations", "release", "README.md")
+    epigraph(shop, "intent", "hand-over", old.name, new.name)
+    assert "Count" in epigraph(shop, "intent", "tasks", "--agent", new.name)
 
 
 def test_cursors_shell_never_acts_as_the_operator(machine, epigraph):

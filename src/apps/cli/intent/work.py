@@ -12,7 +12,7 @@ from ....shared.contracts.intent_records import (
     Task,
 )
 from ....shared.errors import NotFound
-from ....shared.names import short_name
+from ....shared.names import project_of, short_name, team_name
 from ..options import wants_json
 from ..output import show
 from .board import (
@@ -105,9 +105,12 @@ def notes(board: Board, node_id: str) -> object:
 @click.option("--wait", type=float, default=0, metavar="SECONDS", help="How long to wait for one.")
 def claim(board: Board, **fields: Any) -> object:
     """Lease one task, or the best ready one."""
-    if lease := board.claim(**fields):
-        return lease
-    raise NotFound("no task is ready: try again, or give --wait")
+    if not (lease := board.claim(**fields)):
+        raise NotFound("no task is ready: try again, or give --wait")
+    project = project_of(lease.holder)
+    if project and team_name(project) == board.name and not wants_json():
+        return msgspec.structs.asdict(lease) | {"expires_at": "with its session"}
+    return lease
 
 
 @on_board(commands, "heartbeat team:core NODE_ID")

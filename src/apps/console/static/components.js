@@ -91,6 +91,10 @@ export function hueOf(name) {
 /** Returns what an agent is called: `otter` for the session `otter~coder~shop`. */
 export const shortName = (id) => id.split("~")[0];
 
+/** Returns when a claim or a reservation ends. A session's lasts as long as the session. */
+export const until = (holder, time) =>
+  holder.includes("~") ? "while its session lasts" : ["until ", moment(time)];
+
 export const agentChip = (id) =>
   h(
     "span.agent",

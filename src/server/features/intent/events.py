@@ -25,6 +25,7 @@ from ..history.past_log import PastLog
 from ..history.revisions import events_about, node_at
 from . import stored
 from .board import board_of
+from .writer import agent_called
 
 # The most events that one page looks through. A page with few matches may thus be short.
 _SCANNED_EVENTS = 10_000
@@ -41,6 +42,7 @@ async def list_events(call: Call, request: ops.ListIntentEvents) -> Listing[Inte
 
 async def _page(call: Call, request: ops.ListIntentEvents) -> Listing[IntentEvent]:
     ids = None if request.node_id is None else await _ids_of(call, request.node_id)
+    actor = await when_ready(lambda: request.actor and agent_called(call, request.actor))
     graph = await call.ready()
     (after,), latest = parse_cursor(request.cursor, 1), graph.version
     # Before the graph had a board, anyone could write nodes with such ids.
@@ -54,7 +56,7 @@ async def _page(call: Call, request: ops.ListIntentEvents) -> Listing[IntentEven
         scanned = request.node_id is None and event.version > after + _SCANNED_EVENTS
         if scanned or page.is_full:
             return page.listing(str(event.version - 1))
-        if request.actor in (None, event.actor):
+        if actor in (None, event.actor):
             found = await _interpret(records, event)
             if found and request.node_id in (None, found.target):
                 page.add(found, len(pack(found)))

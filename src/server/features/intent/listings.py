@@ -17,6 +17,7 @@ from ...runtime.call import Call, handler
 from . import stored
 from .board import board_of
 from .feature import Intent
+from .writer import agent_called
 
 
 @handler
@@ -35,6 +36,7 @@ def find(call: Call, request: ops.FindIntents) -> Listing[IntentNode]:
     if stored.HOLDS_INTENT not in call.graph.metadata:
         return Listing([], None)
     given = {name: getattr(request, name) for name in ("node_type", "owner", "status", "key")}
+    given["owner"] = request.owner and agent_called(call, request.owner)
     where = {name: value for name, value in given.items() if value is not None}
     where["record"] = IntentNode.__struct_config__.tag
     page = page_of_nodes(call.graph, pack(where), request.limit, request.cursor)

@@ -42,7 +42,7 @@ from .effects import (
     fields_changed_by,
     require_edge,
 )
-from .writer import Effect, IntentWriter
+from .writer import Effect, IntentWriter, agent_called
 
 PendingOutcome = Outcome | Awaitable[Outcome]
 
@@ -80,6 +80,7 @@ def update(call: Call, request: ops.UpdateIntent) -> PendingOutcome:
         given = request.amendment
         amendment = replace(
             given,
+            owner=given.owner and agent_called(call, given.owner),
             assignee=given.assignee and planner.address(given.assignee),
             verifiers=given.verifiers and [*map(planner.address, given.verifiers)],
         )
@@ -117,7 +118,7 @@ def decide(call: Call, request: ops.DecideProposal) -> PendingOutcome:
 
 
 def _create(planner: Planner, request: ops.CreateIntent) -> Steps[Outcome]:
-    graph = planner.graph
+    graph, owner = planner.graph, request.owner
     if stored.HOLDS_INTENT not in graph.metadata:
         yield from check_no_look_alikes(graph, stored.PREFIXES[IntentNode])
     node = IntentNode(
@@ -125,7 +126,7 @@ def _create(planner: Planner, request: ops.CreateIntent) -> Steps[Outcome]:
         node_type=request.node_type,
         status="active",
         priority=request.priority,
-        owner=planner.call.agent if request.owner is None else request.owner,
+        owner=planner.call.agent if owner is None else agent_called(planner.call, owner),
         source_refs=request.source_refs,
         attributes=request.attributes,
         created_at=planner.now,

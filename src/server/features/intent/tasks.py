@@ -30,7 +30,7 @@ from ...runtime.long_calls import run_steps
 from . import stored
 from .board import Board, BoardEntry, SortKey, board_of
 from .listings import first_records
-from .writer import IntentWriter
+from .writer import IntentWriter, agent_called
 
 _NOTE_CHARS = 1000
 _LAST_MICROSECOND = 2**58  # after the year 9999. Counting down from it sorts the latest first.
@@ -45,6 +45,7 @@ def list_ready(call: Call, request: ops.ListReadyTasks) -> list[IntentNode]:
 
 @handler
 def list_tasks(call: Call, request: ops.ListTasks) -> Listing[Task] | Awaitable[Listing[Task]]:
+    request = replace(request, agent=request.agent and agent_called(call, request.agent))
     return run_steps(call, lambda graph: _page(graph, board_of(call), request), Board)
 
 

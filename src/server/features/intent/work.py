@@ -24,7 +24,7 @@ from ....shared.contracts.intent_records import (
 )
 from ....shared.errors import AccessDenied, Conflict, InvalidRequest, NotFound
 from ....shared.limits import SLICE_BYTES
-from ....shared.names import DIRECTORY, Kind, account_of
+from ....shared.names import DIRECTORY, Kind, account_of, is_session
 from ....shared.rules import Judgement
 from ...concurrency.steps import Steps, take_turn
 from ...concurrency.waiting import when_ready
@@ -216,6 +216,8 @@ def _check_claimable(writer: IntentWriter, node_id: str) -> None:
         if attempt.state == "reported":
             raise Conflict(f"task {node_id} is held by {attempt.holder} until it is verified")
         if not is_away(writer.graph, attempt.holder, time()):
+            if attempt.holder == writer.call.agent and is_session(attempt.holder):
+                raise Conflict(f"you have already claimed task {node_id}: report or release it")
             is_live = session_of(writer.graph, attempt.holder)
             until = (
                 "it ends or has been idle for an hour"
@@ -260,7 +262,7 @@ def check_verifier(writer: IntentWriter, task: IntentNode, worker: str) -> None:
 
 
 def _hand_over(writer: IntentWriter, request: ops.HandOverTasks) -> Steps[int]:
-    old, new, graph = request.old, request.new, writer.graph
+    old, new, graph = writer.address(request.old), writer.address(request.new), writer.graph
     if old == new or not new:
         raise InvalidRequest("name two different agents")
     writer.check_agent(new)

@@ -86,10 +86,8 @@ class IntentWriter:
 
         That is the name itself, unless it is `human` or the short name of a session of this board.
         """
-        if self.directory.entry(agent_name(name)) is not None:
-            return name
-        session = named_session(self.graph, name)
-        return OPERATOR if name == HUMAN else session.id if session else name
+        is_operator = name == HUMAN and self.directory.entry(agent_name(name)) is None
+        return OPERATOR if is_operator else agent_called(self.call, name)
 
     def check_agent(self, agent: str | None) -> None:
         """Refuse an unknown agent, since a task assigned to a mistyped name would wait for ever."""
@@ -172,6 +170,13 @@ class IntentWriter:
             # Removing an edge may have broken a cycle, so rebuild the schedule with nothing
             # ignored.
             del loaded.derived[Board]
+
+
+def agent_called(call: Call, name: str) -> str:
+    """Return the id of the board's session that has this short name, or else the name itself."""
+    session = named_session(call.graph, name)
+    is_registered = session and call.core.gate.directory().entry(agent_name(name))
+    return session.id if session and not is_registered else name
 
 
 def _ends_heartbeats(effect: Effect) -> TypeGuard[Attempt | IntentNode]:

@@ -10,10 +10,10 @@ import {
   prompt,
   graphLink,
   list,
-  moment,
   note,
   shortName,
   title,
+  until,
 } from "../components.js";
 import { dialog } from "../dialog.js";
 import { fill, h } from "../dom.js";
@@ -191,7 +191,7 @@ function reservation(graph, { pattern, holder, shared, reason, expires_at, repos
         h("code", {}, pattern),
         agentChip(holder),
         shared && badge("shared"),
-        h("small", {}, reason && `${reason} · `, "until ", moment(expires_at)),
+        h("small", {}, reason && `${reason} · `, until(holder, expires_at)),
       ),
       h("div.actions.small", {}, mayEnd && button("End", pattern, end, "danger")),
     ),

@@ -112,10 +112,13 @@ function needCard({ kind, graph, time, agent, title, detail, question, task }) {
     ? h("a", { href: href("channels", { channel: graph }) }, "Conversation")
     : graphLink(graph);
   // The overview lists only the tasks that the person may act on.
-  const rights = { work: true, authority: kind !== "verification" };
+  const isVerifier = kind === "verification";
+  const rights = { work: true, authority: !isVerifier };
   return {
     key: `${graph} ${question?.id ?? task.node.node_id}`,
-    buttons: question ? answerButtons(question) : taskButtons(graph, task, title, rights),
+    buttons: question
+      ? answerButtons(question)
+      : taskButtons(graph, task, title, rights, { isVerifier }),
     content: [
       h(
         "div.byline",

@@ -13,6 +13,7 @@ import {
   moment,
   note,
   properties,
+  shortName,
   sources,
   value,
 } from "../components.js";
@@ -126,7 +127,7 @@ export function decidedProposal(item) {
     by: decided_by,
     reason: decision_reason,
     content: [
-      h("p.subject", {}, `${proposer} asked to ${actionOf(item)}: `, subjectOf(item)),
+      h("p.subject", {}, `${shortName(proposer)} asked to ${actionOf(item)}: `, subjectOf(item)),
       action === "update" && changes(flat(before), flat(after)),
     ],
   };

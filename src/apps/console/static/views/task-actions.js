@@ -13,7 +13,7 @@ export function taskButtons(
   { node, state, holder, attempt },
   subject,
   rights,
-  { notes = true } = {},
+  { notes = true, isVerifier = false } = {},
 ) {
   const { node_id, status, verifiers } = node;
   const { agent } = session();
@@ -48,7 +48,7 @@ export function taskButtons(
   const mayVerify =
     state === "awaiting_verification" &&
     holder !== agent &&
-    (verifiers.length ? verifiers.includes(agent) : rights.work);
+    (isVerifier || (verifiers.length ? verifiers.includes(agent) : rights.work));
   return [
     mayVerify && [button("Pass", subject, pass, "primary"), button("Fail", subject, fail)],
     mayWork && notes && button("Add note", subject, addNote),

@@ -16,6 +16,7 @@ import {
   shortName,
   sources,
   title,
+  until,
   value,
 } from "../components.js";
 import { fill, h } from "../dom.js";
@@ -110,7 +111,7 @@ function workItem({ event_id, timestamp, actor, action, cause, after_state }) {
 }
 
 export function lease({ state, attempt }) {
-  if (state === "in_progress") return h("small", {}, "until ", moment(attempt.expires_at));
+  if (state === "in_progress") return h("small", {}, until(attempt.holder, attempt.expires_at));
   return (
     state === "lease_expired" && [
       badge("Lease ran out", "bad"),
