@@ -2,7 +2,7 @@
 
 Hooks are always told the session's id, but an MCP server is told late, or once, or never. Both are
 children of the host's process, so the hook server keeps a file for each such process that lists
-its open sessions, and the MCP server reads it.
+its open sessions, and the MCP server reads it. So do commands in the agent's shell.
 """
 
 import json
@@ -82,7 +82,7 @@ def open_sessions(parent: int) -> tuple[str, dict[str, str]]:
 
     The session that was active last is last.
     """
-    with suppress(FileNotFoundError, psutil.Error):
+    with suppress(OSError, psutil.Error):  # a sandbox may also deny the folder
         name, folders = json.loads(_sessions_file(host_process(parent)).read_bytes())
         return name, folders
     return "", {}
@@ -91,11 +91,12 @@ def open_sessions(parent: int) -> tuple[str, dict[str, str]]:
 def folders_of_session(host: str, key: str) -> list[Path]:
     """Return the folders in which a session is open, for a caller that cannot see its host."""
     found = []
-    for file in Path(runtime_folder()).glob("host-*.json"):
-        with suppress(FileNotFoundError):
-            name, folders = json.loads(file.read_bytes())
-            if name == host and key in folders:
-                found.append(Path(folders[key]))
+    with suppress(OSError):
+        for file in Path(runtime_folder()).glob("host-*.json"):
+            with suppress(FileNotFoundError):  # its host has just exited
+                name, folders = json.loads(file.read_bytes())
+                if name == host and key in folders:
+                    found.append(Path(folders[key]))
     return found
 
 

@@ -63,6 +63,26 @@ def test_the_first_page_has_each_need_with_its_action(page, daemon, own_console)
         expect(news).to_have_count(0)
 
 
+def test_a_report_needs_you_once_its_verifier_has_ended(page, daemon, own_console):
+    with daemon.connect_sync() as operator:
+        operator.agents.join("shop", "shop")
+    with daemon.connect_sync(agent="shop") as account:
+        worker, checker = (account.sessions.open("shop", key, lease_secs=600) for key in "ab")
+        account.sessions.end("shop", "b")
+    with daemon.connect_sync(agent=worker.id) as session:
+        board = session.graph("team:shop")
+        board.intent.create("task", {"title": "Count"}, verifiers=[checker.name])
+        board.intent.report(board.intent.claim())
+        board.reserve(["till.py"])
+        own_console()
+        button(page, "Pass: Count").click()
+        expect_outcome(page, "Passed")
+        link(page, "Board").click()
+        expect(page.get_by_role("list", name="Reserved files")).to_contain_text(
+            in_order("till.py", "while its session lasts")
+        )
+
+
 def test_a_task_has_a_page_and_its_note_is_on_its_card(page, visit, team):
     lead, coder, graph = team
     board, work = graph.intent, coder.notes.intent
