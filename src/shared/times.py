@@ -55,10 +55,15 @@ def parse_period(when: When) -> tuple[datetime, datetime]:
 
 
 def parse_range(start: When | None, end: When | None) -> tuple[datetime | None, datetime | None]:
-    """Returns a range in UTC. From a day, month or year until that same one is the whole of it."""
-    if start is not None and end is not None and parse_time(start) == parse_time(end):
-        return parse_period(end)
-    return parse_time(start), parse_time(end)
+    """Returns a range in UTC.
+
+    If `end` is a day, a month or a year in which the range starts, the range lasts to its end.
+    """
+    first = parse_time(start)
+    if first is None or end is None:
+        return first, parse_time(end)
+    opens, closes = parse_period(end)
+    return first, closes if opens <= first < closes else opens
 
 
 def stored_time(value: object) -> datetime | None:

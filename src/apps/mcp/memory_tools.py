@@ -1,5 +1,6 @@
 """Ranked recall, and facts that know when they were true."""
 
+import re
 from datetime import datetime
 from typing import Annotated
 
@@ -10,7 +11,6 @@ from ...client.api.user_memory import UserMemory
 from ...shared.contracts import memory
 from ...shared.entities.model import fold_name
 from ...shared.errors import InvalidRequest
-from ...shared.times import parse_time
 from .agent import Agent, note_use
 from .declared import operation_tool
 from .schemas import Json
@@ -106,8 +106,8 @@ async def recall(
         room,
         graphs=[agent.memory(it).name for it in named] or await agent.scope(),
         cursor=cursor or None,
-        since=parse_time(since or None),
-        until=parse_time(until or None),
+        since=since or None,
+        until=until or None,
     )
     return Recalled(found.text, found.tokens, found.cut, found.cursor, found.notes)
 
@@ -167,9 +167,9 @@ async def facts(
         found, cursor = shown_facts(page), _OBSERVATIONS
         if page.cursor or at or since or until:  # observations have no dates
             return Facts(found, page.cursor)
-    # Entities' names are exact, but a query finds a name in any letter case.
+    # Entities' names are exact, but a query for its first word finds a name in any spelling.
     entities = await graph_handle.entities(
-        query=about.strip() or None,
+        query=re.split(r"[\s_'\u2019]", about.strip())[0] or None,
         facts=False,
         cursor=cursor.removeprefix(_OBSERVATIONS) or None,
     )

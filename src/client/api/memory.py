@@ -1,6 +1,7 @@
 """A graph as an agent's memory: facts that know when they were true."""
 
 from collections.abc import Iterable
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 from ...shared.contracts import memory as ops
@@ -43,13 +44,13 @@ class Memory(GraphHandle[Mode]):
         It ends the facts in `replaces`, and the earlier fact with the same `key` for each subject
         in `about`. `mentions` are only linked to. A `pinned` fact leads every context.
         """
-        start, end = parse_range(at, until)
+        _, end = parse_range(datetime.now(UTC) if at is None else at, until)
         request = ops.Remember(
             self.name,
             text,
             about=tuple(map(self._subject, names(about))) or self._default_subjects(),
             key=key,
-            at=start,
+            at=parse_time(at),
             until=end,
             pinned=pinned,
             source=source,
@@ -136,6 +137,8 @@ class Memory(GraphHandle[Mode]):
     async def add_alias(self, id: str, alias: str, *, cause: str | None = None) -> Written:
         """Give a node another name for `about`. If that name is a node's, merge that into it."""
         id, other = await self._node_named(id), await self._node_named(alias)
+        if other in self._default_subjects():  # the user's node must keep its id
+            id, other, alias = other, id, id
         if other != id and await self._link.call(HasNode(self.name, other)):
             await self._link.call(SupersedeNode(self.name, other, id), cause)
         node = await self._link.call(GetNode(self.name, id))

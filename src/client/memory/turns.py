@@ -4,8 +4,10 @@ These are OpenAI's Chat Completions and Responses items, Anthropic's messages, G
 LangChain's messages and Pydantic AI's, each as a dict or as the library's own object.
 """
 
+import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, is_dataclass
+from datetime import datetime
 from typing import Any, NamedTuple
 
 from ...shared.contracts.channels import Message
@@ -14,7 +16,7 @@ from ...shared.errors import InvalidRequest
 from ...shared.limits import MAX_NAME_CHARS
 from ...shared.properties import pack
 from ...shared.taxonomy import well_formed
-from ...shared.times import parse_time
+from ...shared.times import parse_time, stored_time
 
 GivenMessage = str | Message | Mapping[str, Any] | tuple[str, Any] | object
 """Text, a dict, a `(role, content)` pair, a channel's message, or a library's message object."""
@@ -30,6 +32,8 @@ _CONTENT_KEYS = ("text", "content", "parts", "output")
 _TEXT_PARTS = (None, "text", "input_text", "output_text", "user-prompt")
 _TOOL_PARTS = ("tool_result", "tool-return")
 _TOOL_KEYS = ("function_response", "functionResponse")
+_PART_KEYS = ("type", "part_kind", "text", "content", "parts", *_TOOL_KEYS)
+_TIME_KEYS = ("timestamp", "created_at")
 
 
 class ReadMessage(NamedTuple):
@@ -111,12 +115,13 @@ def _role_of(fields: Mapping[str, Any]) -> Role | None:
 
 def _turn_of(fields: Mapping[str, Any], speaker: str) -> ChatTurn:
     content = next((fields[key] for key in _CONTENT_KEYS if fields.get(key)), "")
+    content = _data_as_text(content)
     parts: Sequence[Any] = content if isinstance(content, list | tuple) else [content]
     parts = [it.model_dump() if hasattr(it, "model_dump") else it for it in parts]
     role, text = _role_of(fields) or "user", _text_of(parts)
     # Anthropic and Gemini send a tool's result under the user's role.
     if not text and (results := [*filter(_is_tool_result, parts)]):
-        role, text = "tool", "\n".join(_text_of(it.get("content")) for it in results)
+        role, text = "tool", "\n".join(_text_of(_data_as_text(it.get("content"))) for it in results)
     # A role that is no known word, such as "Dana", is the sender's name.
     names = (fields.get(key) for key in ("speaker", "sender", "name", "role"))
     name = next((it for it in names if it and not _role_named(it)), None)
@@ -126,10 +131,24 @@ def _turn_of(fields: Mapping[str, Any], speaker: str) -> ChatTurn:
         role,
         well_formed(sender),
         well_formed(text),
-        parse_time(fields.get("at")),
+        _time_of(fields),
         None if id is None else str(id)[:MAX_NAME_CHARS],
         pack(data if isinstance(data, Mapping) else {}),
     )
+
+
+def _time_of(fields: Mapping[str, Any]) -> datetime | None:
+    """Returns when a message was said: its `at`, or the date that a log gives beside a role."""
+    logged = (stored_time(fields.get(key)) for key in _TIME_KEYS if "role" in fields)
+    return parse_time(fields.get("at")) or next(filter(None, logged), None)
+
+
+def _data_as_text(content: Any) -> Any:
+    """Returns content that is a number or a structured answer as JSON, and any other unchanged."""
+    is_data = isinstance(content, Mapping) and content.keys().isdisjoint(_PART_KEYS)
+    if is_data or isinstance(content, int | float):
+        return json.dumps(content, ensure_ascii=False, default=str)
+    return content
 
 
 def _text_of(content: object) -> str:

@@ -113,8 +113,11 @@ def aliases_of(properties: Properties) -> list[str]:
 
 
 def fold_name(name: str) -> str:
-    """Returns the form in which names are compared: without letter case or extra spaces."""
-    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
+    """Returns the form in which names are compared, so that "Ann O'Neil" matches "ann_o'neil".
+
+    A typographic apostrophe counts as a plain one.
+    """
+    return "_".join(unicodedata.normalize("NFC", name).casefold().replace("\u2019", "'").split())
 
 
 def is_relation(source: str, target: str, get: GetNode = _no_node) -> bool:

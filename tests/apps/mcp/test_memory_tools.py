@@ -316,3 +316,11 @@ async def test_a_search_sees_each_kind_of_write_since_the_one_before(shared_daem
         await host.graph.clear()
         await host("create_entities", entities=[entity("first", "heron")])
         assert await found() == ["first"]
+
+
+async def test_facts_has_the_observations_of_a_name_in_another_spelling(shared_daemon):
+    async with host_of(shared_daemon, "spelling") as host:
+        await host("create_entities", entities=[entity("Ann_Lee", "Tall"), entity("Ann", "Short")])
+        assert await host("facts", about="ann lee") == {
+            "facts": [{"text": "Tall", "about": ["Ann_Lee"]}]
+        }

@@ -194,3 +194,23 @@ def test_the_name_outlasts_a_backup(start_daemon, tmp_path):
     second.run("restore", tmp_path / "backup", "--persist-dir", second.data)
     with second.start().connect_sync() as client:
         assert [it.text for it in client.memory(JANE).facts()] == ["Likes tea"]
+
+
+def test_a_logs_dates_and_content_that_is_not_text_are_kept(memory):
+    ids = memory.add(
+        [
+            {"role": "user", "content": 42, "timestamp": "2025-05-08T14:00:00Z"},
+            {"role": "assistant", "content": {"city": "Tromsø"}, "created_at": MAY},
+        ]
+    )
+    stored = [(it["text"], it["at"]) for it in map(memory.get_node, ids)]
+    assert stored == [("42", MAY), ('{"city": "Tromsø"}', MAY)]
+
+
+@pytest.mark.parametrize("names", [("me", "Janey"), ("janey", "user")])
+def test_the_user_stays_the_user_after_a_merge_with_their_name(memory, names):
+    memory.remember("Likes tea")
+    memory.remember("Has a dog", about="Janey")
+    memory.add_alias(*names)
+    assert [it.about for it in memory.facts("Janey")] == [["user"], ["user"]]
+    assert "Has a dog" in memory.context("What do you know about me?").text

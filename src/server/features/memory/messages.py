@@ -21,7 +21,7 @@ from ...graph.planning import Plan
 from ...runtime.call import Call, handler
 from .node_index import NodeIndex, with_index
 
-_MESSAGE_BYTES = 550  # that the index takes for each
+_MESSAGE_BYTES = 550  # of memory that the index takes for each message
 _SAME_SITTING = timedelta(hours=12)
 _SHORT_REPLY_CHARS = 20  # such as "yes" or "thanks, go ahead"
 _COMPARED_STARTS = 16  # of the stored turns that have the same words, at each end of the chat

@@ -25,6 +25,8 @@ def remember(call: Call, request: ops.Remember) -> ops.Remembered | Awaitable[op
     def act(index: FactIndex) -> ops.Remembered:
         for id in request.replaces:
             _existing(index, id)
+        if any(name.isspace() for name in request.about + request.mentions):
+            raise InvalidRequest("a name in `about` or `mentions` is blank")
         now = index.now()
         at = request.at or now
         if request.until and request.until <= at:

@@ -7,18 +7,19 @@ from ....shared.entities.model import aliases_of, fold_name, is_only_named
 from ....shared.properties import unpack
 from ...graph.model import Graph
 
-_NAME_BYTES = 330  # that the index takes for each
+_NAME_BYTES = 330  # of memory that the index takes for each name
 _NEVER_SUBJECTS = ("@", FACT_PREFIX, MESSAGE_PREFIX)
 _PACKED_ALIASES = ALIASES.encode()
+_BETWEEN_LETTERS = re.compile(r"(?<=[^\W\d_])[_.](?=[^\W\d_])")  # "v1.2" is not "v12"
 
 
 def fold_key(key: str) -> str:
-    """Returns the form in which keys are compared, so that "Home City" matches "home_city"."""
-    return re.sub(r"[ _-]+", " ", fold_name(key))
+    """Returns the form in which keys are compared, so that "Home City" matches "homeCity"."""
+    return _BETWEEN_LETTERS.sub("", re.sub("[_-]+", "_", fold_name(key)))
 
 
 class Subjects:
-    """The nodes that have another name than their id. An id that is already folded has none."""
+    """Finds nodes by their folded ids and aliases. An id that is already folded needs no entry."""
 
     def __init__(self) -> None:
         self.names_of: dict[str, tuple[str, ...]] = {}

@@ -213,3 +213,29 @@ def test_a_source_follows_the_rename_of_its_owner(notes):
     notes.supersede_node("doc", "letter")
     assert notes.facts()[0].source == part_id("letter", 1)
     assert notes.get_node("letter") == {}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_same"),
+    [
+        (("Ann O\u2019Neil", "homeCity"), ("ann_o'neil", "home_city"), True),
+        (("Ann", "home.city"), ("Ann", "Home City"), True),
+        (("Ann", "v1.2"), ("Ann", "v12"), False),
+        (("a-1", "home"), ("a_1", "home"), False),
+    ],
+)
+def test_separators_in_names_and_keys(notes, old, new, is_same):
+    notes.remember("Oslo", about=old[0], key=old[1])
+    assert texts(notes.remember("Rome", about=new[0], key=new[1]).ended) == ["Oslo"] * is_same
+
+
+def test_an_until_in_which_a_fact_begins_lasts_to_its_end(notes):
+    trip = notes.remember("In Rome", at="2024-05-10", until="2024-05").fact
+    assert trip.until == datetime(2024, 6, 1).astimezone()
+    tomorrow = date.today() + timedelta(days=1)
+    assert notes.remember("Busy", until=str(tomorrow.year)).fact.until > datetime.now(UTC)
+
+
+def test_a_blank_subject_is_refused(notes):
+    with pytest.raises(InvalidRequest, match="blank"):
+        notes.remember("Likes tea", about=" ")
