@@ -6,7 +6,7 @@ import click
 from click.core import ParameterSource
 
 from ...shared.contracts import reservations as ops
-from ...shared.names import Kind, is_session, parse_graph_name, short_name
+from ...shared.names import OPERATOR, Kind, is_session, parse_graph_name, short_name
 from ..hosts.project import Project, patterns_from_root
 from .common import BlockingClient, command, warn
 from .declared import arguments_of
@@ -38,7 +38,9 @@ def release(client: BlockingClient, graph: str, holder: str | None, **fields: An
     handle, patterns = client.graph(graph), fields.pop("patterns")
     patterns = patterns and _from_root(graph, patterns)
     released = handle.release(patterns, holder=holder, **fields)
-    if not released and (held := handle.reservations(patterns, repository=fields["repository"])):
+    # The operator most likely meant an agent's reservation, and may end it.
+    may_have_missed = not released and client.agent == OPERATOR
+    if may_have_missed and (held := handle.reservations(patterns, repository=fields["repository"])):
         pattern, name = held[0].pattern, short_name(held[0].holder)
         warn(f"nothing was released: to end {name}'s reservation, give {pattern!r} --holder {name}")
     return {"released": released}

@@ -84,7 +84,9 @@ async def send_message(
     if bool(to) == bool(channel):
         raise InvalidRequest("give either `to` or `channel`")
     opened = await _open(agent, to or (channel,), topic, is_channel=bool(channel))
-    id = await (opened.ask(text, choices) if choices else opened.send(text, reply_to=reply_to))
+    # A message may both answer one question and ask another, which no method of a channel does.
+    request = channels.Send(opened.name, text, reply_to=reply_to, choices=[*choices] or None)
+    id = await agent.client.router.call(request)
     return Sent(opened.name, id, await _absence(agent, opened.name))
 
 

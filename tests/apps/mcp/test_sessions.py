@@ -144,6 +144,10 @@ async def test_a_resumed_terminal_has_its_name_and_gets_the_operators_answer(
         await admin.channels.get(question.channel).send("yes", reply_to=question.id)
         assert (await asking)["answer"] == "yes"
         assert await host("read_inbox") == {"messages": []}
+        asked = await admin.channels.get(question.channel).ask("Which day?")
+        await host("send_message", to="human", text="May it be", replyTo=asked, choices=["Monday"])
+        reply = (await admin.inbox.unread())[-1]
+        assert (reply.reply_to, reply.choices) == (asked, ["Monday"])
 
         [team] = await admin.teams.list()
         async with daemon.connect(agent=team.name) as account:
