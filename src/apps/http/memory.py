@@ -23,6 +23,7 @@ from .endpoints import Endpoint, endpoint
 from .pool import Caller
 
 _MAX_MESSAGES = 200  # each is a question to the model
+_RANGE_FIELDS = ("at", "since", "until")
 
 UserId = Annotated[str, Meta(description="Your own id for the end user. It is never stored.")]
 
@@ -105,11 +106,15 @@ def _fact_endpoint(method: str, operation: type[Request[Any]], result: Any, *omi
 
     fields = body_of(operation, operation.__name__, dict.fromkeys(("graph", *omit)))
     name = f"{operation.__name__}OfUser"
+    # The client gets times as text, so that it can tell a whole month from its first moment.
+    readers = {field: read for field, read in fields.readers.items() if field not in _RANGE_FIELDS}
     return Endpoint(
         path=f"/memory/{method}",
         description=f"In a user's memory: {inspect.getdoc(operation)}",
         handler=handler,
-        body=msgspec.defstruct(name, [("user", UserId)], bases=(fields,), kw_only=True),
+        body=msgspec.defstruct(
+            name, [("user", UserId)], bases=(fields,), namespace={"readers": readers}, kw_only=True
+        ),
         result=form_of(result),
     )
 

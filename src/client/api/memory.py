@@ -137,7 +137,7 @@ class Memory(GraphHandle[Mode]):
     async def add_alias(self, id: str, alias: str, *, cause: str | None = None) -> Written:
         """Give a node another name for `about`. If that name is a node's, merge that into it."""
         id, other = await self._node_named(id), await self._node_named(alias)
-        if other in self._default_subjects():  # the user's node must keep its id
+        if fold_name(other) in self._default_subjects():  # the user's node must keep its id
             id, other, alias = other, id, id
         if other != id and await self._link.call(HasNode(self.name, other)):
             await self._link.call(SupersedeNode(self.name, other, id), cause)

@@ -36,6 +36,8 @@ def test_a_users_memory(shared_daemon, start_gateway):
     assert agent.op("node.get", graph=call("graph"), id=id)["text"] == "I like pad thai"
     fact = call("remember", text="In Portland", at="2026-11", until="2026-12")["fact"]
     assert (fact["about"], call("facts", at="2026-11-15")) == (["user"], [fact])
+    trip = call("remember", text="In Rome", at="2024-05", until="2024-05")["fact"]
+    assert call("facts", since="2024-05-30", until="2024-05") == [trip]
     assert "I like pad thai" in call("context", query="pad thai")["text"]
     assert call("context", "joe", query="pad thai")["text"] == ""
     assert len(call("export")["messages"]) == 1

@@ -7,7 +7,7 @@ import pytest
 from langchain_core.load import dumpd
 from langchain_core.messages import AIMessage, HumanMessage, messages_to_dict
 
-from epigraph import AccessDenied, InvalidRequest, LanguageModel
+from epigraph import AccessDenied, Entity, InvalidRequest, LanguageModel
 from epigraph.shared.names import KEYS
 
 JANE = "jane@example.com"
@@ -214,3 +214,13 @@ def test_the_user_stays_the_user_after_a_merge_with_their_name(memory, names):
     memory.add_alias(*names)
     assert [it.about for it in memory.facts("Janey")] == [["user"], ["user"]]
     assert "Has a dog" in memory.context("What do you know about me?").text
+
+
+@pytest.mark.parametrize("entity_comes_first", [True, False])
+def test_an_entity_called_user_is_the_user(memory, entity_comes_first):
+    if entity_comes_first:
+        memory.add_entities([Entity("User", "person")])
+    memory.remember("Likes tea")
+    memory.add_entities([Entity("User", "person")])
+    assert [it.text for it in memory.facts("me")] == ["Likes tea"]
+    assert "Likes tea" in memory.context("What do you know about me?").text

@@ -123,7 +123,8 @@ def traits_of(document: Document) -> int:
     if properties.get("type") == "Fact":
         about, is_pinned = properties.get("about"), properties.get("pinned") is True
         traits |= FACT | PINNED * is_pinned | STATE * bool(is_pinned or properties.get("key"))
-        traits |= OF_USER * (isinstance(about, list) and USER in about)
+        subjects = about if isinstance(about, list) else []
+        traits |= OF_USER * any(str(it).lower() == USER for it in subjects)  # a model writes "User"
         text = str(properties.get("text")).lower()
         traits |= MAY_LAST * (not _PAST_TENSE.search(text))
         return traits | TELLS_CHANGE * bool(_CHANGE.search(text))

@@ -62,8 +62,8 @@ def lift_facts_of_names(corpus: Corpus, selection: Selection, scores: Array, bes
             graph.slots.get(it, -1) for name in names for it in (name, name.lower(), name.upper())
         }
         slots |= {*graph.edges.targets[slot]}
-        for named in sorted(slots - {-1, graph.slots.get(USER)}):
-            if replica.degree(named) <= _MAX_DEGREE:
+        for named in sorted(slots - {-1}):
+            if graph.ids[named].lower() != USER and replica.degree(named) <= _MAX_DEGREE:
                 rows = selection.rows[[replica.docs[it] for it in graph.edges.sources[named]]]
                 rows = rows[rows < len(selection)]
                 rows = rows[selection.have(FACT)[rows] & (rows != row)]
