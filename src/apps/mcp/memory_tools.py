@@ -1,6 +1,5 @@
 """Ranked recall, and facts that know when they were true."""
 
-import re
 from datetime import datetime
 from typing import Annotated
 
@@ -9,7 +8,7 @@ from msgspec import Meta, Struct
 from ...client.api.modes import Async
 from ...client.api.user_memory import UserMemory
 from ...shared.contracts import memory
-from ...shared.entities.model import fold_name
+from ...shared.entities.model import fold_name, query_for_name
 from ...shared.errors import InvalidRequest
 from .agent import Agent, note_use
 from .declared import operation_tool
@@ -167,9 +166,9 @@ async def facts(
         found, cursor = shown_facts(page), _OBSERVATIONS
         if page.cursor or at or since or until:  # observations have no dates
             return Facts(found, page.cursor)
-    # Entities' names are exact, but a query for its first word finds a name in any spelling.
+    about = graph_handle._subject(about)
     entities = await graph_handle.entities(
-        query=re.split(r"[\s_'\u2019]", about.strip())[0] or None,
+        query=query_for_name(about) or None,
         facts=False,
         cursor=cursor.removeprefix(_OBSERVATIONS) or None,
     )

@@ -5,11 +5,12 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 from ...shared.contracts import memory as ops
+from ...shared.contracts.entities import ListEntities
 from ...shared.contracts.events import Edit, MergeNode
 from ...shared.contracts.graphs import ApplyBatch, GetNode, HasNode
 from ...shared.contracts.history import SupersedeNode
 from ...shared.contracts.records import Written
-from ...shared.entities.model import fold_name
+from ...shared.entities.model import fold_name, query_for_name
 from ...shared.errors import InvalidRequest, NotFound
 from ...shared.properties import pack
 from ...shared.times import When, parse_range, parse_time
@@ -169,13 +170,18 @@ class Memory(GraphHandle[Mode]):
         return await learn(self._router, self.name, read, parse_time(at), model, cause)
 
     async def _node_named(self, name: str) -> str:
-        """Returns the id of the subject that has this name in any spelling, or else the name."""
+        """Returns the id of the entity that has this name in any spelling, or else the name."""
         name = self._subject(name)
         if await self._link.call(HasNode(self.name, name)):
             return name
-        facts = await read_page(self._link, ops.ListFacts(self.name, name, history=True), 1)
-        ids = (id for fact in facts for id in (*fact.about, *fact.mentions))
-        return next((id for id in ids if fold_name(id) == fold_name(name)), name)
+        query, cursor = query_for_name(name), None
+        while True:
+            page = await self._link.call(ListEntities(self.name, None, query, cursor, False))
+            for entity in page.entities:
+                if fold_name(entity.name) == fold_name(name):
+                    return entity.name
+            if not (cursor := page.cursor):
+                return name
 
     def _subject(self, name: str) -> str:
         """Returns the name to send for a subject. A user's memory maps "me" to the user."""

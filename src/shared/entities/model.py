@@ -120,6 +120,11 @@ def fold_name(name: str) -> str:
     return "_".join(unicodedata.normalize("NFC", name).casefold().replace("\u2019", "'").split())
 
 
+def query_for_name(name: str) -> str:
+    """Returns a query that finds an entity however its name is spelled: the name's first word."""
+    return re.split(r"[\s_'\u2019]", name.strip())[0]
+
+
 def is_relation(source: str, target: str, get: GetNode = _no_node) -> bool:
     hidden = is_bookkeeping(source, get) or is_bookkeeping(target, get)
     return not (hidden or _FACT_ID.fullmatch(source))

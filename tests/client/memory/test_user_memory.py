@@ -7,7 +7,7 @@ import pytest
 from langchain_core.load import dumpd
 from langchain_core.messages import AIMessage, HumanMessage, messages_to_dict
 
-from epigraph import AccessDenied, Entity, InvalidRequest, LanguageModel
+from epigraph import AccessDenied, Entity, InvalidRequest, LanguageModel, Observations
 from epigraph.shared.names import KEYS
 
 JANE = "jane@example.com"
@@ -221,6 +221,8 @@ def test_an_entity_called_user_is_the_user(memory, entity_comes_first):
     if entity_comes_first:
         memory.add_entities([Entity("User", "person")])
     memory.remember("Likes tea")
-    memory.add_entities([Entity("User", "person")])
+    memory.add_entities([Entity("User", "person")], observations=[Observations("User", ["Tall"])])
+    memory.add("Hello there")
     assert [it.text for it in memory.facts("me")] == ["Likes tea"]
-    assert "Likes tea" in memory.context("What do you know about me?").text
+    profile = memory.context("What do you know about me?").text
+    assert [it in profile for it in ("Likes tea", "Tall", "Hello")] == [True, True, False]

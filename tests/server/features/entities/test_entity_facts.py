@@ -153,3 +153,9 @@ def test_an_export_has_the_current_facts_and_importing_it_changes_nothing(notes,
     assert {it["name"]: it["observations"] for it in lines} == observed(notes.entities())
     notes.import_file(path)
     assert observed(notes.entities(["Dana"], facts=False)) == {"Dana": ["Has a cat"]}
+
+
+def test_an_alias_joins_an_entity_that_has_no_facts_yet(early):
+    early.add_entities([Entity("Anna_Lee", "person", ["Tall"])])
+    early.add_alias("anna lee", "Ann")
+    assert observed(early.entities(query="ann")) == {"Anna_Lee": ["Tall", "Lives in Oslo"]}

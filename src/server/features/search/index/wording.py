@@ -23,7 +23,7 @@ TELLS_CHANGE = 1 << 4  # of a fact's text too
 INSTRUCTION = 1 << 5  # the user's "always" or "never"
 PREFERENCE = 1 << 6  # the user's "I prefer"
 # Traits of any node
-OF_USER = 1 << 7  # the user sent it, or it is a fact about the user
+OF_USER = 1 << 7  # the user sent it, or it is a fact about the user, or the user's entity
 FACT = 1 << 8
 PINNED = 1 << 9
 STATE = 1 << 10  # it holds for a while, and is not an event at one moment
@@ -128,6 +128,7 @@ def traits_of(document: Document) -> int:
         text = str(properties.get("text")).lower()
         traits |= MAY_LAST * (not _PAST_TENSE.search(text))
         return traits | TELLS_CHANGE * bool(_CHANGE.search(text))
+    traits |= OF_USER * (document.id.lower() == USER and bool(properties.get("observations")))
     return traits | BARE * document.is_bare | SUMMARY * document.in_channel
 
 

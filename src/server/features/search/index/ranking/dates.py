@@ -134,10 +134,12 @@ def current_facts(selection: Selection, now: float) -> Array:
     """Returns scores that list the facts which hold now, if any is about the user.
 
     The user's come first. Among those the pinned lead, then states, and then the latest events.
+    The user's entity is listed too, for its observations.
     """
     is_current = (
         selection.have(wording.FACT) & (selection["time"] <= now) & (selection["end"] > now)
     )
+    is_current |= selection.have(wording.OF_USER) & ~selection.have(wording.FACT | wording.DATED)
     if not (is_current & selection.have(wording.OF_USER)).any():
         return np.zeros(len(selection))
     age_in_years = np.nan_to_num(np.abs(now - selection["time"])) / (365 * DAY_SECS)
