@@ -5,16 +5,18 @@ different changes to the same line conflict. Edits of neighbouring lines do not,
 additions at the same position.
 """
 
-from bisect import bisect_left
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
+from statistics import median_high
 from typing import NamedTuple
+
+from rapidfuzz.distance import LCSseq, Levenshtein
 
 from ..config import Resolution
 
 _MAX_COMPARED_PAIRS = 400  # limits the search for which lines were rewritten and which added
-_MAX_TABLE_BITS = 2**24  # a comparison takes one bit for each pair of an old and a new line
+_MAX_TABLE_BITS = 2**27  # a comparison takes one bit for each pair of an old and a new line
 
 
 class LineConflict(NamedTuple):
@@ -70,7 +72,7 @@ def settle(conflict: LineConflict, resolution: Resolution) -> list[str]:
 def align(old: list[str], new: list[str]) -> dict[int, int]:
     """Maps the index of each old line that was kept or rewritten to its new index."""
     positions: dict[int, int] = {}
-    kept = [(-1, -1), *_kept_lines(old, new), (len(old), len(new))]
+    kept = [(-1, -1), *_kept_lines(old, new, 0, 0), (len(old), len(new))]
     for (last, new_last), (end, new_end) in pairwise(kept):
         before, after = old[last + 1 : end], new[new_last + 1 : new_end]
         start = last + 1 + _likeliest_offset(after, before)
@@ -79,90 +81,39 @@ def align(old: list[str], new: list[str]) -> dict[int, int]:
     return positions | dict(kept[1:-1])
 
 
-def _kept_lines(old: list[str], new: list[str]) -> list[tuple[int, int]]:
-    """Returns the old and the new index of each unchanged line, in order.
+def _kept_lines(
+    old: list[str], new: list[str], start: int, new_start: int
+) -> Iterator[tuple[int, int]]:
+    """Yields the old and the new index of each line of the texts' longest common subsequence.
 
-    Texts that are too long to compare whole are first cut at the lines that occur once in each.
+    The indexes count from `start` and `new_start`. Long texts are compared in halves.
     """
-    anchors = _unique_matches(old, new) if len(old) * len(new) > _MAX_TABLE_BITS else []
-    kept = [*anchors]
-    for (last, new_last), (end, new_end) in pairwise([(-1, -1), *anchors, (len(old), len(new))]):
-        gap = _matches(old[last + 1 : end], new[new_last + 1 : new_end])
-        kept += [(last + 1 + at, new_last + 1 + new_at) for at, new_at in gap]
-    return sorted(kept)
+    if len(old) * len(new) > _MAX_TABLE_BITS:
+        cut, new_cut = _middles(old, new)
+        yield from _kept_lines(old[:cut], new[:new_cut], start, new_start)
+        yield from _kept_lines(old[cut:], new[new_cut:], start + cut, new_start + new_cut)
+        return
+    # Levenshtein's alignment counts a rewritten line as one edit, which tells identical lines
+    # apart. It is used unless it keeps fewer lines than it could.
+    alignments = (it.editops(old, new).as_matching_blocks() for it in (Levenshtein, LCSseq))
+    for block in max(alignments, key=lambda blocks: sum(it.size for it in blocks)):
+        for offset in range(block.size):
+            yield start + block.a + offset, new_start + block.b + offset
 
 
-def _unique_matches(old: list[str], new: list[str]) -> list[tuple[int, int]]:
-    """Returns the longest series of lines that occur once in each text, and in the same order."""
+def _middles(old: list[str], new: list[str]) -> tuple[int, int]:
+    """Returns where to cut two texts so that their halves correspond.
+
+    That is at the middle one of the lines that occur once in each, or else at their own middles.
+    """
     in_old, in_new = Counter(old), Counter(new)
-    origins = {line: at for at, line in enumerate(old) if in_old[line] == in_new[line] == 1}
-    ends: list[int] = []  # for each length, the lowest old index at which such a series ends
-    previous: dict[int, int] = {}
-    new_index: dict[int, int] = {}
-    for new_at, line in enumerate(new):
-        if (at := origins.get(line)) is not None:
-            length = bisect_left(ends, at)
-            previous[at], new_index[at] = ends[length - 1] if length else -1, new_at
-            ends[length : length + 1] = [at]
-    series, at = [], ends[-1] if ends else -1
-    while at >= 0:
-        series.append((at, new_index[at]))
-        at = previous[at]
-    return series[::-1]
-
-
-def _matches(old: list[str], new: list[str]) -> list[tuple[int, int]]:
-    """Matches the lines that start or end both texts, and then as many as it can in between."""
-    head = tail = 0
-    shorter = min(len(old), len(new))
-    while head < shorter and old[head] == new[head]:
-        head += 1
-    while head + tail < shorter and old[-1 - tail] == new[-1 - tail]:
-        tail += 1
-    old_end, new_end = len(old) - tail, len(new) - tail
-    found = [(at, at) for at in range(head)] + [(old_end + n, new_end + n) for n in range(tail)]
-    # A middle that is still too long has no unique lines to go by, and is compared in equal parts.
-    parts = (old_end - head) * (new_end - head) // _MAX_TABLE_BITS + 1
-    cuts = [
-        (head + (old_end - head) * n // parts, head + (new_end - head) * n // parts)
-        for n in range(parts + 1)
-    ]
-    for (start, new_start), (end, new_stop) in pairwise(cuts):
-        common = _longest_common_subsequence(old[start:end], new[new_start:new_stop])
-        found += [(start + at, new_start + new_at) for at, new_at in common]
-    return found
-
-
-def _longest_common_subsequence(old: list[str], new: list[str]) -> Iterator[tuple[int, int]]:
-    """Yields the indexes of its lines in both texts, last first.
-
-    This is the usual table of lengths, in the bit-parallel form in which one integer holds a row.
-    Bit `i` of row `j` is clear if `old[i]` makes the subsequence with `new[:j]` longer.
-    """
-    places: defaultdict[str, int] = defaultdict(int)
-    wanted = {*new}
-    for at, line in enumerate(old):
-        if line in wanted:
-            places[line] |= 1 << at
-    rows = [full := (1 << len(old)) - 1]
-    for line in new:
-        matched = rows[-1] & places[line]
-        rows.append(((rows[-1] + matched) | (rows[-1] - matched)) & full)
-
-    def length(at: int, new_at: int) -> int:
-        return at - (rows[new_at] & ((1 << at) - 1)).bit_count()
-
-    at, new_at = len(old), len(new)
-    while left := length(at, new_at):
-        if old[at - 1] == new[new_at - 1]:
-            at, new_at = at - 1, new_at - 1
-            yield at, new_at
-        elif length(at - 1, new_at - 1) == left:  # a rewritten line is the likeliest edit
-            at, new_at = at - 1, new_at - 1
-        elif length(at - 1, new_at) == left:
-            at -= 1
-        else:
-            new_at -= 1
+    unique = {line for line, count in in_old.items() if count == in_new[line] == 1}
+    if len(unique) < 2:
+        return len(old) // 2, len(new) // 2
+    cut, new_cut = (
+        median_high(at for at, line in enumerate(text) if line in unique) for text in (old, new)
+    )
+    return cut, new_cut
 
 
 def _likeliest_offset(shorter: list[str], longer: list[str]) -> int:

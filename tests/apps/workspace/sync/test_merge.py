@@ -97,8 +97,14 @@ def test_additions_stay_under_their_item_among_repeated_lines():
     assert merge(base, local, remote, "ask") == ([*remote[1:], "", "end"], [])
 
 
-@pytest.mark.parametrize("distinct", [150, 8000])
+def test_a_rewrite_of_the_first_of_identical_lines_stays_first():
+    base = ["todo", "todo", "todo", "middle", "last"]
+    local, remote = [*base[:2], "note", *base[2:]], ["done", *base[1:4], "last!"]
+    assert merge(base, local, remote, "ask") == (["done", *local[1:5], "last!"], [])
+
+
+@pytest.mark.parametrize("distinct", [150, 16_000])
 def test_a_long_text_in_which_every_other_line_changed(distinct):
-    base = [f"line {at % distinct}" for at in range(8000)]
+    base = [f"line {at % distinct}" for at in range(16_000)]
     local = [f"{line}!" if at % 2 else line for at, line in enumerate(base)]
     assert merge(base, local, ["first", *base, "last"], "ask") == (["first", *local, "last"], [])
