@@ -5,7 +5,7 @@ from bisect import bisect_left, bisect_right, insort
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime, timedelta
-from itertools import islice
+from itertools import islice, pairwise
 from typing import Any
 
 from ....shared.contracts.memory import MAX_SIMILAR_FACTS
@@ -71,6 +71,7 @@ class FactIndex(NodeIndex):
         self.replacers: dict[str, list[Dated]] = {}
         """The facts that name a fact in `replaces`."""
         self._keys: defaultdict[str, dict[str, str]] = defaultdict(dict)
+        self._respelled: set[tuple[str, str]] = set()  # timelines whose key has two spellings
         self._by_word: defaultdict[str, dict[str, None]] = defaultdict(dict)
         self._last_told = datetime.fromtimestamp(0, UTC)
         self._bytes = 0
@@ -141,6 +142,8 @@ class FactIndex(NodeIndex):
         for word in words_of(fact):
             self._by_word[word][id] = None
         for subject, key in key_timelines(fact):
+            if self._keys[subject].get(key, fact.key) != fact.key:
+                self._respelled.add((subject, key))
             self._keys[subject][key] = fact.key or key
 
     def _remove(self, id: str, fact: StoredFact) -> None:
@@ -152,6 +155,7 @@ class FactIndex(NodeIndex):
                 del self._by_word[word]
         for subject, key in key_timelines(fact):
             if (subject, key) not in self.timelines:
+                self._respelled.discard((subject, key))
                 self._keys[subject].pop(key, None)
                 if not self._keys[subject]:
                     del self._keys[subject]
@@ -164,6 +168,17 @@ class FactIndex(NodeIndex):
         """Returns a key as the subjects' facts already spell it."""
         known = (self._keys.get(subject, {}).get(fold_key(key)) for subject in subjects)
         return next(filter(None, known), key)
+
+    def overlapping(self, fact: StoredFact) -> Iterator[str]:
+        """Yields the facts under this one's key that still hold when a later one begins.
+
+        Release 0.2.0 stored such facts, because it took each spelling of a key for another key.
+        """
+        for subject, key in self._respelled.intersection(key_timelines(fact)):
+            for (*_, id), (at, _, later) in pairwise(self.timelines[subject, key]):
+                end = self.facts[id].end_for(subject)
+                if id != later and (end is None or end > at):
+                    yield id
 
     def holder(self, fact: StoredFact, position: Position) -> str | None:
         """Returns the latest fact, up to a position, that has the same statement and key."""

@@ -319,6 +319,7 @@ class FactChanges:
             for assertion in fact.assertions
             if (at := position_in(entries, assertion.position))
         }
+        found |= dict.fromkeys(self.index.overlapping(fact))
         return [it for it in found if it != id]
 
     def _rival_lists(self, id: str) -> Iterator[list[Dated]]:
