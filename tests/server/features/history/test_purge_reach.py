@@ -155,6 +155,55 @@ def test_learned_messages_go_with_their_speaker_and_their_facts(
     assert sorted(fact.text for fact in graph.facts()) == expected
 
 
+@pytest.mark.parametrize(
+    ("speaker", "kept"), [("ann_lee", []), ("annie", []), ("Lee", ["narwhal"])]
+)
+def test_a_speakers_messages_go_under_any_name_that_is_only_theirs(
+    graph, left, tmp_path, speaker, kept
+):
+    graph.add_node("Ann Lee", {"aliases": ["Annie", "Lee"]})
+    graph.add_node("Bo Lee", {"aliases": ["Lee"]})
+    model = model_finding(tmp_path, ("Bob", "Bob likes tea"))
+    graph.learn(["Bob likes tea, says the narwhal"], speaker=speaker, model=model)
+
+    graph.purge("Ann Lee")
+
+    assert left("narwhal") == kept
+
+
+def test_a_node_takes_the_facts_that_came_before_it_in_another_spelling(graph, left):
+    graph.retract(graph.remember("Has a narwhal", about=["quin"]).id)
+    graph.supersede_node("quin", "quentin", {"type": "Entity", "name": "quentin"})
+    graph.remember("Has a walrus", about=["quentin"])
+    graph.add_node("Quentin", {"age": 30})
+    assert len(graph.facts(about="Quentin")) == 1
+
+    graph.purge("Quentin")
+
+    assert left("walrus", "narwhal", "uentin") == []
+
+
+def test_a_deleted_entity_takes_the_facts_that_it_shared(graph, left):
+    graph.remember("Keep a walrus", about=["Quentin", "Bob"])
+    graph.remember("Likes tea", about=["Bob"])
+    graph.delete_entities(["Quentin"])
+
+    graph.purge("Quentin")
+
+    assert left("Quentin", "walrus") == []
+    assert [fact.text for fact in graph.facts()] == ["Likes tea"]
+
+
+def test_a_newcomer_leaves_the_facts_of_the_node_that_had_its_id(graph):
+    graph.remember("Likes tea", about=["old"])
+    graph.supersede_node("old", "new")
+    graph.add_node("old")
+
+    graph.purge("old")
+
+    assert [fact.text for fact in graph.facts(about="new")] == ["Likes tea"]
+
+
 @pytest.mark.parametrize("compacted", [False, True], ids=["", "compacted"])
 @pytest.mark.parametrize("whole", [False, True], ids=["the task", "the graph"])
 def test_no_stored_reply_keeps_a_tasks_id(graph, left, whole, compacted):
