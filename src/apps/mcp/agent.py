@@ -76,6 +76,15 @@ class Agent:
         return self.memory(graph or self.board_name)
 
     def channel(self, name: str) -> Channel[Async]:
+        """Return the channel with this full name, or a team's channel for `team:NAME`."""
+        kind, owners = names.parse_graph_name(name)
+        if kind is Kind.TEAM and not names.parent_of(name):
+            name = names.team_channel_name(owners[0])
+        elif kind not in CHANNEL_KINDS:
+            raise InvalidRequest(
+                f"{name!r} is not a channel: give a message's `channel`, or team:NAME."
+                " To write to an agent, use send_message with `to`"
+            )
         return self.client.channels.get(note_use(name))
 
     def fixed_scope(self) -> list[str]:
@@ -121,10 +130,13 @@ class Agent:
     async def resolve(self, name: str) -> str:
         """Return the agent id that a name stands for. This undoes `short`.
 
-        A session may also be named as models tend to write it, such as `Otter` or `@otter`.
+        Models tend to write `@otter` for any agent, and `Otter` for a session, so both work.
         """
-        if self.team and name != OPERATOR:
-            spoken = name.removeprefix("@").lower()
+        if name == OPERATOR:
+            return name
+        name = name.removeprefix("@") or name
+        if self.team:
+            spoken = name.lower()
             if (id := await self.client.sessions.resolve(spoken, self.team)) != spoken:
                 return id
         return name

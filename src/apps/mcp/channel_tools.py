@@ -15,7 +15,7 @@ from ...shared.limits import MAX_PAGE_ITEMS
 from ...shared.names import HUMAN, OPERATOR, parse_graph_name, project_of, team_name
 from .agent import Agent
 from .news import Mail, notice_lines, wait_for_news
-from .tool import MAX_WAIT_SECS, Effect, Group, WaitSeconds, indented
+from .tool import MAX_WAIT_SECS, Effect, Group, NonEmpty, WaitSeconds, indented
 
 TOOLS = Group()
 ASKING = Group()
@@ -72,7 +72,7 @@ class Closed(Struct, rename="camel"):
 @TOOLS.tool(Effect.ADDS, indented)
 async def send_message(
     agent: Agent,
-    text: str,
+    text: NonEmpty,
     to: tuple[str, ...] = (),
     topic: str = "",
     channel: str = "",
@@ -83,11 +83,14 @@ async def send_message(
     replyTo."""
     if bool(to) == bool(channel):
         raise InvalidRequest("give either `to` or `channel`")
-    opened = await _open(agent, to or (channel,), topic, is_channel=bool(channel))
+    opened = await _open(agent, to, topic) if to else agent.channel(channel)
     # A message may both answer one question and ask another, which no method of a channel does.
     request = channels.Send(opened.name, text, reply_to=reply_to, choices=[*choices] or None)
     id = await agent.client.router.call(request)
-    return Sent(opened.name, id, await _absence(agent, opened.name))
+    note = await _absence(agent, opened.name)
+    if topic and not note and (await opened.info()).topic != topic:
+        note = "Sent without the topic, which only a new conversation takes."
+    return Sent(opened.name, id, note)
 
 
 async def _absence(agent: Agent, channel: str) -> str | None:
@@ -100,26 +103,25 @@ async def _absence(agent: Agent, channel: str) -> str | None:
     return None
 
 
-async def _open(
-    agent: Agent, to: tuple[str, ...], topic: str, *, is_channel: bool
-) -> Channel[Async]:
+async def _open(agent: Agent, to: tuple[str, ...], topic: str) -> Channel[Async]:
     channels, first = agent.client.channels, to[0]
     if len(to) > 1:
         members = [await agent.resolve(name) for name in to]
         with suppress(NotFound):
             return await channels.group(members, topic=topic, reuse=True)
-        members = [OPERATOR if name in _PERSON else name for name in members]
+        members = [OPERATOR if name.lower() in _PERSON else name for name in members]
         return await channels.group(members, topic=topic, reuse=True)
     if first.startswith(team_name("")):
         return await channels.team(first.removeprefix(team_name("")))
-    if is_channel:
-        return channels.get(first)
+    if first.startswith("channel:"):
+        return agent.channel(first)
+    other = await agent.resolve(first)
     try:
-        return await channels.direct(await agent.resolve(first), topic=topic)
+        return await channels.direct(other, topic=topic)
     except NotFound:
-        if first in _PERSON:
+        if other.lower() in _PERSON:
             return await channels.direct(OPERATOR, topic=topic)
-        if agent.team and first in (agent.team, *_WHOLE_TEAM):
+        if agent.team and other.lower() in (agent.team.lower(), *_WHOLE_TEAM):
             return await channels.team(agent.team)
         if agent.project:  # the daemon's advice, to register it, is for a person
             raise NotFound(f"nobody here is called {first!r}: see list_agents") from None
@@ -145,14 +147,21 @@ async def read_inbox(
 @ASKING.tool(Effect.ADDS, indented)
 async def ask_human(
     agent: Agent,
-    question: str,
+    question: NonEmpty,
     choices: tuple[str, ...] = (),
     wait_seconds: WaitSeconds = MAX_WAIT_SECS,
 ) -> Asked:
     """Ask the person in charge, and wait for the answer. A later answer comes to your inbox."""
     channel = await agent.client.channels.direct(OPERATOR)
     id = await channel.ask(question, choices)
-    mail = Mail(agent, lambda message: message.channel == channel.name and message.id > id)
+
+    def is_answer(message: channels.Message) -> bool:
+        # A late "yes" to an earlier question must not pass for the answer to this one.
+        return (
+            message.channel == channel.name and message.id > id and message.reply_to in (id, None)
+        )
+
+    mail = Mail(agent, is_answer)
     messages = await mail.wait(wait_seconds)
     await mail.acknowledge(messages)
     if not messages:
@@ -163,7 +172,7 @@ async def ask_human(
 @TOOLS.tool(Effect.SETTLES, indented)
 async def acknowledge_messages(agent: Agent, channel: str, up_to: MessageId) -> Acknowledged:
     """Mark a channel's messages read, up to an id."""
-    return Acknowledged((await agent.client.channels.get(channel).acknowledge(up_to)).changed)
+    return Acknowledged((await agent.channel(channel).acknowledge(up_to)).changed)
 
 
 @TOOLS.tool(Effect.READS, indented)
@@ -180,7 +189,7 @@ async def read_channel(
 @TOOLS.tool(Effect.ADDS, indented)
 async def close_channel(agent: Agent, channel: str, summary: str = "") -> Closed:
     """End a conversation for all its members."""
-    record = await agent.client.channels.get(channel).close(summary or None)
+    record = await agent.channel(channel).close(summary or None)
     return Closed(record.summary, [*map(agent.short, record.participants)], record.message_count)
 
 

@@ -39,7 +39,7 @@ async def reserve_files(
     """Reserve paths or globs, relative to the repository's root, before you edit. They last an
     hour, or end with your task. A refusal names the holder."""
     patterns = _from_root(agent, patterns)
-    if joined := [it for it in expand(patterns) if ", " in it]:  # which would protect no file
+    if joined := [it for it in expand(patterns) if "," in it]:  # which would protect no file
         raise InvalidRequest(
             f"{joined[0]!r} looks like several paths: give a list, or write `?` for a name's comma"
         )

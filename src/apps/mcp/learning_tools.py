@@ -4,15 +4,12 @@ A remote caller must not use the gateway's disk or its key to a chat model, so i
 """
 
 from pathlib import Path
-from typing import Annotated
-
-from msgspec import Meta
 
 from ...shared.documents import Ingested
-from ...shared.errors import AccessDenied
+from ...shared.errors import AccessDenied, InvalidRequest
 from .agent import Agent
 from .memory_tools import Facts, Turn, When, shown_facts
-from .tool import Effect, Group
+from .tool import Effect, Group, NonEmpty
 
 TOOLS = Group()
 
@@ -20,15 +17,17 @@ _MAX_LISTED = 20  # a repository may have thousands of images, and a model needs
 
 
 @TOOLS.tool(Effect.DELETES)
-async def ingest(
-    agent: Agent, path: Annotated[str, Meta(min_length=1)], text: str = "", graph: str = ""
-) -> Ingested:
+async def ingest(agent: Agent, path: NonEmpty, text: str = "", graph: str = "") -> Ingested:
     """Make a file or folder of this project's documents or code searchable by recall. With `text`,
     that is the document and `path` only names it. A second call updates it."""
     if text:
         report = await agent.memory(graph).ingest({path: text})
     else:
-        report = await agent.memory(graph).ingest(_project_path(agent.folder, path))
+        try:
+            file = _project_path(agent.folder, path)
+        except OSError as error:  # such as a whole document that was given as its path
+            raise InvalidRequest(f"`path`: {error.strerror}. Send a document as `text`") from None
+        report = await agent.memory(graph).ingest(file)
     for lines in report.skipped, report.failed, report.broken_links:
         if len(lines) > _MAX_LISTED:
             lines[_MAX_LISTED:] = [f"and {len(lines) - _MAX_LISTED} more"]

@@ -13,7 +13,7 @@ from ...shared.errors import InvalidRequest
 from .agent import Agent, note_use
 from .declared import operation_tool
 from .schemas import Json
-from .tool import Effect, Group, about, cursor_line
+from .tool import Effect, Group, NonEmpty, about, cursor_line
 
 TOOLS = Group()
 FOR_USERS = Group()
@@ -89,7 +89,7 @@ def _as_text(recalled: Json) -> str:
 @TOOLS.tool(Effect.READS, _as_text)
 async def recall(
     agent: Agent,
-    query: Annotated[str, Meta(min_length=1)],
+    query: NonEmpty,
     budget: Annotated[int, Meta(ge=_MIN_BUDGET), about("Tokens")] = DEFAULT_BUDGET,
     graphs: tuple[str, ...] = (),
     graph: str = "",
@@ -193,7 +193,7 @@ operation_tool(TOOLS, memory.Restore, "restore", Effect.SETTLES)
 
 
 @TOOLS.tool(Effect.DELETES)
-async def erase(agent: Agent, id: Annotated[str, Meta(min_length=1)], graph: str = "") -> Done:
+async def erase(agent: Agent, id: NonEmpty, graph: str = "") -> Done:
     """Erase a fact, a message, or an entity with its facts, for good and from history too."""
     return Done((await agent.memory(graph).purge(id)).changed)
 

@@ -7,7 +7,7 @@ from msgspec import Struct
 from ...shared.contracts.intent_records import Outcome
 from ...shared.errors import EpigraphError, InvalidRequest
 from .agent import Agent
-from .tool import Effect, Group
+from .tool import Effect, Group, NonEmpty
 
 TOOLS = Group()
 
@@ -34,7 +34,7 @@ class TakenBack(Struct):
 @TOOLS.tool(Effect.ADDS)
 async def create_task(
     agent: Agent,
-    title: str,
+    title: NonEmpty,
     description: str = "",
     type: Literal["task", "goal"] = "task",
     parent: str = "",

@@ -59,6 +59,12 @@ def normalized(value: Any, schema: Json, path: str = "$", nullable: Collection[s
         with suppress(msgspec.DecodeError, RecursionError):
             if value.lstrip().startswith(_openers(schema)):
                 value = msgspec.json.decode(value)
+    if kind == "array" and isinstance(value, str) and value.lstrip().startswith(("['", '["')):
+        raise InvalidRequest(f"`{path}` is a text that is not valid JSON: give a list")
+    if "enum" in schema:
+        if not isinstance(value, str) or value.lower() not in schema["enum"]:
+            raise InvalidRequest(f"`{path}` must be one of: {', '.join(schema['enum'])}")
+        return value.lower()
     if kind == "string" and type(value) is int:
         return str(value)
     if kind == "array":

@@ -128,6 +128,8 @@ async def list_tasks(
             cursor=cursor or None,
         )
         return Tasks([_shown(agent, task, graph) for task in page], cursor=page.cursor)
+    if cursor:
+        raise InvalidRequest("with a cursor, repeat the status, text or label that gave it")
     ready = await board.ready(limit=limit)
     page = await board.tasks(_OPEN, limit=min(2 * limit, MAX_PAGE_ITEMS))
     shown = {task.node.node_id: _shown(agent, task, graph) for task in page}

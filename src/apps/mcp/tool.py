@@ -21,6 +21,7 @@ _HINTS = ("readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint")
 
 WaitSeconds = Annotated[float, msgspec.Meta(ge=0)]
 """The type of an argument `wait_seconds`. A longer wait than `MAX_WAIT_SECS` is cut to that."""
+NonEmpty = Annotated[str, msgspec.Meta(min_length=1)]
 
 
 class Effect(Enum):

@@ -141,3 +141,33 @@ def test_any_result_can_be_cut_into_pages_with_nothing_lost(seed):
         pages.append(paging.next_page("a", cursor))
     assert all(2 * count_tokens(text) < 25_000 for text, _ in pages)
     assert sum(letters_in(data) for _, data in pages) == letters_in(result)
+
+
+async def test_a_plausible_mistake_is_understood_or_told_what_to_send(shared_daemon, tmp_path):
+    flags = "--team", "skimmers", "--tools", "all"
+    async with host_of(shared_daemon, "skimmer", *flags, folder=tmp_path) as host:
+        refusals = [
+            ("list_tasks", {"status": "open"}, "one of: all, awaiting_verification, blocked"),
+            ("list_tasks", {"cursor": "7"}, "repeat the status"),
+            ("create_task", {"title": ""}, "$.title"),
+            ("ask_human", {"question": "", "waitSeconds": 0}, "$.question"),
+            ("reserve_files", {"patterns": "['a.py']"}, "give a list"),
+            ("reserve_files", {"patterns": "a.py,b.py"}, "give a list"),
+            ("send_message", {"channel": "skimmer", "text": "hi"}, "with `to`"),
+            ("ingest", {"path": "a whole document " * 30}, "as `text`"),
+        ]
+        for tool, arguments, advice in refusals:
+            assert advice in await host.error(tool, **arguments)
+        await host("create_task", title="Ship", type="Goal")
+        assert len((await host("list_tasks"))["goals"]) == 1
+        for pattern in "[id].tsx", "{a,b}.py":
+            assert await host("reserve_files", patterns=pattern)
+
+        for person in "Human", "@human", "channel:p2p:@operator:skimmer":
+            sent = await host("send_message", to=person, text="hi")
+            assert sent["channel"] == "channel:p2p:@operator:skimmer"
+        sent = await host("send_message", to="@all", text="Lunch?", topic="food")
+        assert "without the topic" in sent["note"]
+        [message] = (await host("read_channel", channel="team:skimmers"))["messages"]
+        assert message["text"] == "Lunch?"
+        await host("acknowledge_messages", channel="team:skimmers", upTo=message["id"])

@@ -132,6 +132,20 @@ async def test_two_terminals_finish_a_goal_with_no_fence_and_no_long_name(daemon
         assert "list_agents" in await one.error("send_message", to="nobody", text="Hello")
 
 
+async def test_a_late_answer_is_not_taken_for_the_next_questions(daemon, admin, repository):
+    async with terminal(daemon, repository, "a") as host:
+        await host("ask_human", question="Keep the logs?", waitSeconds=0)
+        [first] = await admin.inbox.wait(30)
+        asking = asyncio.ensure_future(host("ask_human", question="Drop the database?"))
+        [second] = await admin.inbox.wait(30)
+        channel = admin.channels.get(first.channel)
+        await channel.send("yes", reply_to=first.id)
+        await channel.send("no", reply_to=second.id)
+        assert (await asking)["answer"] == "no"
+        late = (await host("read_inbox"))["messages"][0]
+        assert (late["text"], late["replyTo"]) == ("yes", first.id)
+
+
 async def test_a_resumed_terminal_has_its_name_and_gets_the_operators_answer(
     daemon, admin, repository
 ):
