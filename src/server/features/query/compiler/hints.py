@@ -3,6 +3,7 @@
 import re
 
 _SCHEMA = "use CALL db.labels(), db.relationshipTypes() or db.propertyKeys(), or ask for the schema"
+LITERAL_LENGTH = "a path's length cannot be a parameter: write the number, as in *1..3 or {1,3}"
 _LOOKED_BACK_CHARS = 40
 
 _SYNTAX = [
@@ -22,6 +23,7 @@ _SYNTAX = [
     (r"", r"BETWEEN\b", "write low <= x <= high"),
     (r"=", r"=", "compare with a single ="),
     (r"\bIN\s*\([^()]*", r",", "a list has square brackets, as in x IN [1, 2]"),
+    (r"[->)]\s*\{[\d\s,]*|\[[^\]]*\*[^\]]*\$\w+\s*", r"\$|\.\.", LITERAL_LENGTH),
     (r"\{\s*\w+\s*", r"\}", "a parameter is written $name, and a map {key: value}"),
 ]
 """Each entry has a pattern for the text before the error, one for the text at it, and the hint."""

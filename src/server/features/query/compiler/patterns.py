@@ -23,6 +23,7 @@ from ..engine.values import EDGE, LIST, NODE, PATH, Type, describe
 from ..errors import past_limit, quoted, syntax_error
 from ..greenlets import tick, ticking
 from .checks import Checker, Scope, is_random, slots_in
+from .hints import LITERAL_LENGTH
 from .rewrites.conditions import conjuncts, normalise
 from .rewrites.paths import Chain
 
@@ -307,6 +308,8 @@ class Matcher:
                 yield replace(part, text=slot.text + of.labels.text)
         if isinstance(of.properties, s.Parameter):
             cause = "a parameter cannot stand for a pattern's properties here: write {key: $value}"
+            if isinstance(of, s.EdgePattern) and of.length and of.length[1] is None:
+                cause = LITERAL_LENGTH  # `*1..$n` parses as `*1..` and the properties `$n`
             raise syntax_error("InvalidParameterUse", cause, of.properties.at)
         if isinstance(of.properties, s.MapOf):
             for key, value in zip(of.properties.keys, of.properties.operands, strict=True):

@@ -13,6 +13,7 @@ from ..mapping import API_KEYS, labels_in
 from . import syntax as s
 from . import temporal_functions as temporal_functions  # importing it registers them
 from .functions import FUNCTIONS, lazy_range
+from .long_lists import is_long
 from .symbols import ORDERINGS, SYMBOLS
 from .temporal import Duration, Moment
 from .value_types import has_type, value_type
@@ -23,6 +24,7 @@ from .values import (
     LIST,
     NODE,
     NUMBER,
+    OWN_KEYS,
     PLAIN,
     Edge,
     Node,
@@ -257,6 +259,8 @@ _NEED_THE_VIEW: dict[str, Callable[..., Value]] = {
 
 def _operation(expression: s.Operation, operands: list[Evaluate]) -> Evaluate:
     symbol, at = expression.symbol, expression.at
+    if symbol == "IN":
+        return _membership(at, *operands)
     if symbol in _NEED_THE_VIEW:
         operands = [itemgetter(0), *operands]
     apply = _NEED_THE_VIEW.get(symbol) or SYMBOLS[symbol]
@@ -286,6 +290,23 @@ def _operation(expression: s.Operation, operands: list[Evaluate]) -> Evaluate:
         return apply(left, right)
 
     return compare
+
+
+def _membership(at: int, value_of: Evaluate, items_of: Evaluate) -> Evaluate:
+    search = SYMBOLS["IN"]
+
+    def is_in(row: Row) -> Value:
+        value, items = value_of(row), items_of(row)
+        tick()
+        may_use_set = is_long(items) and value is not None and type(value) in OWN_KEYS
+        if may_use_set and (members := row[0].members[items_of].of(items)):
+            return value in members or (None if None in members else False)
+        try:
+            return search(value, items)
+        except _REFUSALS as error:
+            raise _located(error, at) from None
+
+    return is_in
 
 
 def _logical(expression: s.Logical, operands: list[Evaluate]) -> Evaluate:

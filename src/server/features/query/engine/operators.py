@@ -16,9 +16,10 @@ from . import syntax as s
 from .aggregates import AGGREGATES, Aggregate, Distinct
 from .expressions import Planned, compile_expression, compile_items, truth
 from .fans import Compiled, Fans, compile_for_fans, in_batches
+from .long_lists import group_keys
 from .sorting import sort_in_turns
 from .symbols import PREDICATES
-from .values import INTEGERS, Row, Seen, Value, group_key, name_of, order_key
+from .values import INTEGERS, Row, Seen, Value, name_of, order_key
 
 Rows = Iterable[Row]
 Output = tuple[s.Slot, s.Expression]
@@ -160,8 +161,9 @@ class Group(Operator):
     def _by_keys(self, rows: Rows) -> Iterable[tuple[list[Value], list[Aggregate]]]:
         groups: dict[Hashable, tuple[list[Value], list[Aggregate]]] = buffer({})
         width = len(self._keys)
+        key_makers = [group_keys() for _ in self._keys]
         for columns in in_batches(rows, self._keys + self._arguments):
-            hashes = zip(*[map(group_key, it) for it in columns[:width]])  # noqa: B905
+            hashes = zip(*map(map, key_makers, columns))  # noqa: B905
             for hashed, values in ticking(zip(hashes, zip(*columns))):  # noqa: B905
                 if (group := groups.get(hashed)) is None:
                     group = groups[hashed] = [*values[:width]], self.aggregates()
@@ -199,9 +201,9 @@ class Deduplicate(Operator):
 
     def run(self, rows: Rows, start: Row) -> Rows:
         seen = Seen()
-        indexes = [slot.index for slot in self.slots]
+        columns = [(slot.index, group_keys()) for slot in self.slots]
         for row in rows:
-            if seen.add(tuple([group_key(row[index]) for index in indexes])):
+            if seen.add(tuple([key_of(row[index]) for index, key_of in columns])):
                 yield row
 
     def describe(self) -> str:

@@ -105,6 +105,7 @@ class Transaction(View):
         self.new_constraints: list[Constraint] | None = None
         """All the graph's constraints, once the query has created or dropped one."""
         self._deleted: dict[Node | Edge, bytes] = buffer({})
+        self._detached: set[Node] = buffer(set())
 
     @property
     def is_unchanged(self) -> bool:
@@ -264,8 +265,10 @@ class Transaction(View):
                 self._deleted[element] = self.packed_edge(element)
                 self._edges[element] = b""
         else:
-            for edge, _ in self.steps(element.slot, "both", ()) if detach else ():
-                self.delete(edge)
+            if detach and element not in self._detached:  # it may be in a row for each edge
+                self._detached.add(element)
+                for edge, _ in self.steps(element.slot, "both", ()):
+                    self.delete(edge)
             if self.packed[element.slot]:
                 self._deleted[element] = self.packed[element.slot]
                 self.packed[element.slot] = b""

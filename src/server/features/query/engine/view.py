@@ -1,5 +1,6 @@
 """A query's access to its graph: nodes and edges by slot, and the indexes over them."""
 
+from collections import defaultdict
 from collections.abc import Awaitable, Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from itertools import chain, islice
 from operator import itemgetter
@@ -21,6 +22,7 @@ from ..constraints import constraints_of
 from ..errors import QueryError
 from ..greenlets import tick, ticking
 from ..mapping import edge_property, labels_in, node_reader, properties_in
+from .long_lists import Members
 from .lookups import label_terms, lookup_terms, property_terms
 from .profile import Profile
 from .syntax import Direction
@@ -86,6 +88,8 @@ class View:
         self.ids: Any = graph.ids
         self.packed: Any = graph.packed
         """Each node's packed properties, by slot. They are empty for a deleted node."""
+        self.members: defaultdict[object, Members] = defaultdict(Members)
+        """For each IN of the plan. The plan cannot hold them, as queries share it."""
         self._now = 0
 
     @property
