@@ -4,6 +4,7 @@ exports.
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from ...shared.contracts.records import Edge, Node
@@ -20,16 +21,19 @@ _APOC_ROLES = {
     "_end": "end_id",
     "_type": "type",
 }
+_FLOATS = ("float", "double")
 _READERS: dict[str, Reader] = {
     **dict.fromkeys(
         ("byte", "short", "int", "long"), lambda cell: int(cell.strip().removesuffix(".0"))
     ),
-    **dict.fromkeys(
-        ("float", "double"),
-        lambda cell: float(cells.read_comma_decimal(cell) if "," in cell else cell),
-    ),
-    "boolean": lambda cell: cell.strip().lower() == "true",
+    **dict.fromkeys(_FLOATS, float),
+    "boolean": lambda cell: bool(("false", "true").index(cell.strip().lower())),
 }
+_COMMA_READERS = _READERS | dict.fromkeys(
+    _FLOATS, lambda cell: float(cells.read_comma_decimal(cell))
+)
+_KINDS = {*_READERS, *_APOC_ROLES.values(), "ignore", "string", "char", "point", "vector"}
+_KINDS |= {"date", "time", "localtime", "datetime", "localdatetime", "duration"}
 
 
 class _Column(NamedTuple):
@@ -40,8 +44,8 @@ class _Column(NamedTuple):
     group: str = ""
     """The id space, as in `:ID(Person)`. An id is unique only within its space."""
 
-    def read(self, cell: str) -> Any:
-        read = _READERS.get(self.kind, str.strip)
+    def read(self, readers: dict[str, Reader], cell: str) -> Any:
+        read = readers.get(self.kind, str.strip)
         try:
             return [*map(read, cell.split(";"))] if self.is_list else read(cell)
         except ValueError:
@@ -70,7 +74,11 @@ def read_rows(
     if max(map(kinds.count, ("id", "start_id", "end_id"))) > 1:
         raise ValueError("an id of several columns is not supported; join them into one")
     untyped = {at: column.name for at, column in enumerate(columns) if not column.kind}
-    readers = column_readers(source, untyped, rows, separator)
+    for name in untyped.values():
+        if ":" in name:
+            source.warn(f"{quote(name)} ends in no type of Neo4j's, so all of it is the name")
+    readers = _typed_readers(columns, rows, separator)
+    readers |= column_readers(source, untyped, rows, separator)
 
     def id_of(row: list[str], kind: str) -> str:
         at = kinds.index(kind)
@@ -82,6 +90,7 @@ def read_rows(
     for source.line, row in rows:
         properties: dict[str, Any] = {}
         labels: list[str] = []
+        by_name: dict[str, str] = {}
         filled = dict(filled_cells(row, header))
         for at, cell in filled.items():
             column = columns[at]
@@ -90,7 +99,10 @@ def read_rows(
             elif column.kind == "type":
                 labels.append(cell.strip())
             elif column.name and column.kind not in ("start_id", "end_id", "ignore"):
-                properties[column.name] = readers.get(at, column.read)(cell)
+                # APOC names a column twice, for nodes and for edges, but a row fills only one.
+                if by_name.setdefault(column.name, cell) != cell:
+                    raise ValueError(f"the header names the column {quote(column.name)} twice")
+                properties[column.name] = readers[at](cell)
         properties = labelled(properties, labels)
         is_node = "id" in kinds and not any(kinds[at] == "start_id" for at in filled)
         if is_node or "end_id" not in kinds:
@@ -101,6 +113,15 @@ def read_rows(
                 _check_edge_row(row, {kinds[at]: cell.strip() for at, cell in filled.items()})
             warn_of_total(source, id_of(row, "start_id"))
             yield Edge(id_of(row, "start_id"), id_of(row, "end_id"), properties)
+
+
+def _typed_readers(columns: list[_Column], rows: list[Row], separator: str) -> dict[int, Reader]:
+    """Returns a reader for each column. A comma is a decimal mark only between semicolons."""
+    floats = [at for at, column in enumerate(columns) if column.kind in _FLOATS]
+    numbers = (row[at] for _, row in rows for at in floats if at < len(row))
+    has_commas = separator == ";" and any("," in cell for cell in numbers)
+    readers = _COMMA_READERS if has_commas else _READERS
+    return {at: partial(column.read, readers) for at, column in enumerate(columns)}
 
 
 def _check_edge_row(row: list[str], by_kind: dict[str, str]) -> None:
@@ -117,4 +138,6 @@ def _column(heading: str) -> _Column:
         return _Column("", role)
     parts = _HEADING.fullmatch(heading.strip())
     assert parts
+    if parts[2] and parts[2].lower() not in _KINDS:  # such as dc:title
+        return _Column(heading.strip(), "")
     return _Column(parts[1], (parts[2] or "").lower(), bool(parts[3]), parts[4] or "")

@@ -76,6 +76,30 @@ def test_neo4j_admin_files(read):
     ]
 
 
+def test_a_colon_in_a_neo4j_heading_need_not_start_a_type(read):
+    text = "_id,_labels,dc:title,dc:creator,made:date\n1,,Emma,Austen,1815-12-23\n"
+    properties = {"dc:title": "Emma", "dc:creator": "Austen", "made": "1815-12-23"}
+    assert read("n.csv", text) == [Node("1", properties)]
+
+
+def test_neo4j_floats_between_semicolons_share_one_decimal_mark(read):
+    nodes = read("n.csv", ":ID;price:float\na;1.200\nb;1.300,5\n")
+    assert nodes == [Node("a", {"price": 1200.0}), Node("b", {"price": 1300.5})]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (":ID,ok:boolean\na,1\n", "'ok' is declared 'boolean' but holds '1'"),
+        (':ID,price:float\na,"1,200"\n', "'price' is declared 'float' but holds '1,200'"),
+        (":ID,name,name:string\na,x,y\n", "names the column 'name' twice"),
+    ],
+)
+def test_a_neo4j_cell_that_would_be_misread_or_lost_is_refused(read, text, cause):
+    with pytest.raises(InvalidRequest, match=cause):
+        read("n.csv", text)
+
+
 @pytest.mark.parametrize("id", ["5", "5.0"])
 def test_an_apoc_export_holds_nodes_and_edges(read, id):
     text = '"_id","_labels","id","_start","_end","_type","id"\n'
