@@ -16,7 +16,7 @@ from ...shared.names import OPERATOR, account_of, conversations_name, team_chann
 from ..hosts.project import relative_to_root
 from .agent import Agent
 from .briefing import briefing
-from .news import Mail, listed, notice_lines, quoted, wait_for_news
+from .news import Mail, notice_lines, quoted, wait_for_news
 
 RENEW_SECS = 5
 
@@ -138,7 +138,8 @@ class HostSession:
                     mail.keep_unread(message)
             await mail.acknowledge(messages)
             self._shown.update((it.channel, (it.epoch, it.id)) for it in messages)
-        return News("\n\n".join(paragraphs), [it.text for it in messages if it.sender == OPERATOR])
+        from_user = [it.text + _remarks(it) for it in messages if it.sender == OPERATOR]
+        return News("\n\n".join(paragraphs), from_user)
 
     async def held_by_others(self) -> list[Reservation]:
         """Return the other agents' reservations in this repository."""
@@ -179,11 +180,7 @@ class HostSession:
             " to the team" if message.channel == team_channel_name(self._workplace.team) else ""
         )
         line = f"- from {self.agent.short(message.sender)}{audience}: "
-        line += quoted(message.text, _MESSAGE_CHARS)
-        if message.choices:
-            line += f" (choices: {listed([*map(quoted, message.choices)], len(message.choices))})"
-        if message.choices is not None:
-            line += f" (a question: answer it with replyTo={message.id})"
+        line += quoted(message.text, _MESSAGE_CHARS) + _remarks(message)
         return line + " (read_inbox has the rest)" * (len(message.text) > _MESSAGE_CHARS)
 
     def _conflict_line(self, path: str, others: list[Reservation]) -> str:
@@ -193,3 +190,13 @@ class HostSession:
         if all(it.idle for it in others):
             line += " It has been idle for an hour, so reserve_files will take the file over."
         return line
+
+
+def _remarks(message: Message) -> str:
+    """Return what follows a message's text: what it replies to, and how to answer it."""
+    remarks = f" (in reply to message {message.reply_to})" if message.reply_to else ""
+    if message.choices:
+        remarks += f" (choices: {', '.join(map(quoted, message.choices))})"
+    if message.choices is not None:
+        remarks += f" (a question: answer it with replyTo={message.id})"
+    return remarks

@@ -194,6 +194,18 @@ async def test_the_briefing_is_plain_and_short_however_much_there_is(session):
     assert all(part in text for part in ("'Mine'", "'Mine.py'", "Rule 19", other.info.name))
 
 
+async def test_the_users_words_say_what_they_answer_and_what_they_offer(admin, session):
+    me = await session("a")
+    asked = await (await me.client.channels.direct("human")).ask("Keep the logs?")
+    channel = await admin.channels.direct(me.info.id)
+    await channel.send("yes", reply_to=asked)
+    question = await channel.ask("Which day?", ["Monday", "Friday"])
+    assert (await me.news()).from_user == [
+        f"yes (in reply to message {asked})",
+        f"Which day? (choices: 'Monday', 'Friday') (a question: answer it with replyTo={question})",
+    ]
+
+
 async def test_news_is_shown_once_and_the_operator_speaks_as_the_user(admin, session):
     me, other = await session("a"), await session("b")
     waiting = asyncio.ensure_future(me.news(wait=30))
