@@ -41,6 +41,17 @@ async def test_the_python_client_has_the_tokens_tools_and_rights(gateway, mode):
         assert [message["text"] for message in (await waiting)["messages"]] == ["hello"]
 
 
+async def test_one_teams_wait_leaves_another_teams_messages(gateway):
+    for team in "north", "south":
+        gateway.operator.op("team.add", name=team)
+    ann = gateway.agent(teams=["north", "south"])
+    gateway.operator.op("channel.send", graph="channel:group:team:south", text="for south")
+    for team, texts in ("north", []), ("south", ["for south"]), ("south", []):
+        async with remote_host(f"{gateway.url}/mcp?team={team}", ann.token) as host:
+            inbox = await host("read_inbox", waitSeconds=0.01)
+            assert [message["text"] for message in inbox["messages"]] == texts
+
+
 async def test_a_remote_caller_cannot_use_the_gateways_disk_or_model(gateway):
     async with remote_host(gateway.url + "/mcp?tools=all", gateway.agent().token) as host:
         assert "reads no files" in await host.error("ingest", path="README.md")
