@@ -163,6 +163,12 @@ def _read_config(file: Path) -> dict[str, Any]:
         if (name := key.lower()) not in known:
             raise InvalidRequest(f"unknown setting {key!r} in {file}; known: {', '.join(known)}")
         values[name] = value
+    folder = values.get(f"{_PREFIX}persist_dir")
+    if folder and isinstance(folder, str) and not folder.startswith(("/", "~")):
+        raise InvalidRequest(
+            f"{_PREFIX}persist_dir in {file} is the relative path {folder!r}, which would give"
+            " each working folder a store of its own: start it with / or ~/"
+        )
     return values
 
 

@@ -58,6 +58,7 @@ def test_paths_do_not_depend_on_a_later_current_folder(tmp_path, monkeypatch):
         ('{"graph_service_checkpoint_secs": "inf"}', "bad value for graph_service_checkpoint_secs"),
         ('{"graph_service_checkpoint_secs": -1}', "bad value for graph_service_checkpoint_secs"),
         ('{\n"graph_service_memory_mb" 1}', "line 2"),
+        ('{"graph_service_persist_dir": "data"}', "relative path 'data'"),
         ("[]", "one JSON object"),
     ],
 )
