@@ -43,7 +43,7 @@ def _old_entries(checkout: Checkout, host: str) -> Iterator[Finding]:
             yield Finding(
                 "hooks",
                 f"{file} has the hooks of an earlier release, which do nothing",
-                f"run `epigraph setup {host}`",
+                f"run `epigraph setup {host}`, with the --team and --agent that you gave before",
             )
     if settings := config.outdated_user_hooks(host):
         yield Finding(

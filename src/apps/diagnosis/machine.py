@@ -18,7 +18,8 @@ def check_machine(settings: Settings) -> Iterator[Finding]:
     yield from _permissions(settings)
     yield from _weak_secret(settings)
     yield from _disk(settings.data_folder)
-    if not (settings.endpoints or settings.gateway):  # only a daemon's machine needs the model
+    if not (settings.endpoints or settings.gateway):  # only a daemon's machine needs these
+        yield from _unwritable(settings.data_folder)
         yield from _model(settings.embedding_model)
 
 
@@ -55,6 +56,16 @@ def _permissions(settings: Settings) -> Iterator[Finding]:
                 f"run `chmod go= {shlex.quote(str(path))}`; if they may have read a secret,"
                 " run `epigraph secret rotate`",
             )
+
+
+def _unwritable(folder: Path) -> Iterator[Finding]:
+    existing = next(path for path in (folder, *folder.parents) if os.access(path, os.F_OK))
+    if not (existing.is_dir() and os.access(existing, os.W_OK | os.X_OK)):
+        yield Finding(
+            "permissions",
+            f"{existing} is not a folder that you can write in, so you cannot start a daemon",
+            f"make it one, or set {variable_name('persist_dir')} to another data folder",
+        )
 
 
 def _weak_secret(settings: Settings) -> Iterator[Finding]:

@@ -62,6 +62,14 @@ def test_the_remedy_for_loose_permissions_works(machine, tmp_path):
     assert machine() == []
 
 
+def test_a_data_folder_in_which_no_daemon_could_start(machine, tmp_path):
+    (tmp_path / "file").touch()
+    assert machine(persist_dir=str(tmp_path / "new" / "data")) == []
+    assert "permissions" in checks(machine(persist_dir=str(tmp_path / "file" / "data")))
+    (tmp_path / "data").chmod(0o500)
+    assert checks(machine()) == ([] if os.geteuid() == 0 else ["permissions"])
+
+
 def test_a_short_or_missing_secret(machine, tmp_path):
     assert checks(machine(auth_secret="short")) == ["secret"]
     assert checks(machine(secret_file=str(tmp_path / "absent"))) == ["secret"]

@@ -188,7 +188,9 @@ def test_the_entries_of_the_last_release_are_found_and_taken_out(machine, epigra
     server = {"command": "python", "args": ["-P", "-m", "epigraph", "mcp", "--agent=x"]}
     write(shop / ".mcp.json", json.dumps({"mcpServers": {"epigraph": server}}))
     write(machine.home / ".claude/settings.json", json.dumps({"hooks": {"Stop": [hook]}}))
-    assert findings(machine, shop).count("earlier release") == 2
+    found = findings(machine, shop)
+    assert found.count("earlier release") == 2
+    assert "with the --team and --agent that you gave before" in found
     assert "claude-code --user --remove" in epigraph(shop, "setup", "claude-code")
     epigraph(shop, "setup", "claude-code", "--user", "--remove")
     assert json.loads((shop / ".claude/settings.json").read_text()) == {"hooks": THEIR_HOOKS}
