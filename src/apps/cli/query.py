@@ -4,8 +4,9 @@ import csv
 import re
 import sys
 from codecs import BOM_UTF16_BE, BOM_UTF16_LE
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
+from io import StringIO
 from typing import Any
 
 import click
@@ -125,6 +126,12 @@ def _standard_input() -> str:
         raise InvalidRequest(f"the query is not UTF-8 ({error}): save it as that") from None
 
 
+def _print_csv_row(cells: Iterable[str]) -> None:
+    # Older Pythons quote a cell with a lone CR only if the writer's line ending has a CR too.
+    csv.writer(line := StringIO(), lineterminator="\r\n").writerow(cells)
+    sys.stdout.write(line.getvalue().removesuffix("\r\n") + "\n")
+
+
 def _show(rows: Rows, as_csv: bool) -> None:
     values = [[*row.values()] for row in as_json(rows)]
     if wants_json():
@@ -133,11 +140,9 @@ def _show(rows: Rows, as_csv: bool) -> None:
         from ...client.formats.cells import write_text, write_value
 
         shown = safe if sys.stdout.isatty() else str
-        writer = csv.writer(sys.stdout, lineterminator="\n")
-        writer.writerow(shown(write_text(name)) for name in rows.columns)
-        writer.writerows(
-            ["" if it is None else shown(write_value(it)) for it in row] for row in values
-        )
+        _print_csv_row(shown(write_text(name)) for name in rows.columns)
+        for row in values:
+            _print_csv_row("" if it is None else shown(write_value(it)) for it in row)
     elif rows.columns:
         cells = [[safe(it) if isinstance(it, str) else to_json(it) for it in row] for row in values]
         click.echo("\n".join(aligned([[*map(safe, rows.columns)], *cells])))

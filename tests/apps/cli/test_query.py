@@ -18,6 +18,8 @@ def test_a_query_prints_a_table_json_or_csv(shared_daemon):
         "=1+1\\u001b  [2]   null",
     ]
     assert run("query", "g", query, "--csv").stdout == "text,list,n.none\n'=1+1\x1b,[2],\n"
+    with_return = run("query", "g", r"RETURN 'a\r=1+1' AS x", "--csv").stdout
+    assert with_return == 'x\n"a\n=1+1"\n'  # one cell; reading as text turns the CR into a LF
     saved = "\ufeffMATCH (n)\r\nRETURN n; // a file from Windows\r\n"
     (row,) = json.loads(run("query", "g", "--json", input=saved).stdout)
     assert (row["n"]["id"], row["n"]["properties"]["n"]) == ("a", 2)
