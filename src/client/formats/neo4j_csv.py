@@ -22,12 +22,15 @@ _APOC_ROLES = {
     "_type": "type",
 }
 _FLOATS = ("float", "double")
+# Neo4j reads all but `true` as false. A cell such as `yes` or `1` surely does not mean that.
+_BOOLEANS = {"true": True} | dict.fromkeys(("false", "f", "no", "n", "0"), False)
+_GROUPED_THOUSANDS = re.compile(r",\d{3}(?!\d)")
 _READERS: dict[str, Reader] = {
     **dict.fromkeys(
         ("byte", "short", "int", "long"), lambda cell: int(cell.strip().removesuffix(".0"))
     ),
     **dict.fromkeys(_FLOATS, float),
-    "boolean": lambda cell: bool(("false", "true").index(cell.strip().lower())),
+    "boolean": lambda cell: _BOOLEANS[cell.strip().lower()],
 }
 _COMMA_READERS = _READERS | dict.fromkeys(
     _FLOATS, lambda cell: float(cells.read_comma_decimal(cell))
@@ -48,7 +51,7 @@ class _Column(NamedTuple):
         read = readers.get(self.kind, str.strip)
         try:
             return [*map(read, cell.split(";"))] if self.is_list else read(cell)
-        except ValueError:
+        except (KeyError, ValueError):
             raise ValueError(
                 f"{quote(self.name)} is declared {quote(self.kind)} but holds {quote(cell)}"
             ) from None
@@ -116,10 +119,13 @@ def read_rows(
 
 
 def _typed_readers(columns: list[_Column], rows: list[Row], separator: str) -> dict[int, Reader]:
-    """Returns a reader for each column. A comma is a decimal mark only between semicolons."""
+    """Returns a reader for each column.
+
+    Floats have decimal commas if semicolons separate the cells, or if a comma can be nothing else.
+    """
     floats = [at for at, column in enumerate(columns) if column.kind in _FLOATS]
-    numbers = (row[at] for _, row in rows for at in floats if at < len(row))
-    has_commas = separator == ";" and any("," in cell for cell in numbers)
+    numbers = (row[at] for _, row in rows for at in floats if at < len(row) and "," in row[at])
+    has_commas = any(separator == ";" or not _GROUPED_THOUSANDS.search(it) for it in numbers)
     readers = _COMMA_READERS if has_commas else _READERS
     return {at: partial(column.read, readers) for at, column in enumerate(columns)}
 

@@ -87,6 +87,11 @@ def test_neo4j_floats_between_semicolons_share_one_decimal_mark(read):
     assert nodes == [Node("a", {"price": 1200.0}), Node("b", {"price": 1300.5})]
 
 
+def test_neo4j_cells_that_can_mean_only_one_thing_are_read(read):
+    nodes = read("n.csv", ":ID\tprice:float\tok:boolean\na\t1,5\tNo\nb\t1,200\t0\n")
+    assert nodes == [Node("a", {"price": 1.5, "ok": False}), Node("b", {"price": 1.2, "ok": False})]
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
